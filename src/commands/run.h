@@ -1,0 +1,25 @@
+#pragma once
+
+#include "pipeline/image_file_job.h"
+
+namespace flatout::commands {
+
+inline constexpr int kMaxThreads = 1024;
+
+// What is unset gets the default for this machine.
+struct RunOptions {
+  std::filesystem::path model;
+  std::filesystem::path input;
+  std::filesystem::path output;
+  std::optional<std::string> target;
+  std::optional<int> threads;
+  std::optional<int64_t> memory_bytes;
+  std::optional<Size> tile;
+  pipeline::OnProgress on_progress;
+  std::stop_token stop;
+};
+
+// Throws UsageError, Cancelled or Error.
+records::RunRecord run(const RunOptions& options);
+
+}  // namespace flatout::commands

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <functional>
+#include <stop_token>
+
+#include "core/budget.h"
+#include "core/pixels.h"
+#include "engines/target.h"
+#include "graph/network.h"
+
+namespace flatout::engines {
+
+// One image to be run through one network.
+struct ImageJob {
+  const graph::Network& network;  // Needn't outlive the making of the runner.
+  Size image;
+  PixelSource& source;
+  Target target;
+  int threads = 1;
+  std::optional<Size> tile;  // In input pixels, without the halo.
+  // What is free at the moment of the call, if the result has this shape.
+  std::function<Budget(const Shape& result)> budget;
+  std::stop_token stop;
+};
+
+// What an engine has settled on for a job.
+struct ImagePlan {
+  Shape result;
+  Size rectangle{};  // The result is cut into these, in its own pixels.
+  double work_factor = 1;
+  std::string method;  // "streamed", "tiled" or "whole"
+};
+
+// The one interface between the pipeline and the engines.
+class ImageRunner {
+ public:
+  virtual ~ImageRunner() = default;
+
+  virtual const ImagePlan& plan() const = 0;
+  // The first row of the image that the result still depends on from `result_row` down.
+  virtual int64_t first_row_needed(int64_t result_row) const = 0;
+  // Makes one of the plan's rectangles.
+  virtual void run(Rect area, PixelSink& sink) = 0;
+};
+
+// A job's tile in pixels of the result. The network must have a geometry.
+inline std::optional<Size> result_tile(const ImageJob& job) {
+  if (!job.tile) return std::nullopt;
+  const auto& axes = job.network.geometry().value().axes;
+  return Size{axes[kY].scaled((*job.tile)[kY]), axes[kX].scaled((*job.tile)[kX])};
+}
+
+}  // namespace flatout::engines

@@ -1,0 +1,121 @@
+#include <fmt/format.h>
+
+#include <set>
+
+#include "engines/ort/image_tensor.h"
+#include "engines/ort/runner.h"
+
+namespace flatout::engines::ort {
+namespace {
+
+// The sizes to try, smallest first: the image's own, then rounded up to the usual alignments.
+std::set<Size> sizes_to_try(const graph::Network& network, Size image) {
+  const Size declared = network.declared_size();
+  std::set<Size> sizes;
+  for (const int64_t unit : {1, 2, 4, 7, 8, 16, 32, 64, 128, 256}) {
+    Size size{};
+    for (const Axis axis : kAxes) {
+      size[axis] = declared[axis] > 0 ? declared[axis] : round_up(image[axis], unit);
+      if (size[axis] < image[axis]) {
+        throw Error(
+            "{}, so the model runs only at its own size, {}, and the image is {}; export it with "
+            "free sizes",
+            network.obstacle(), format_size(declared), format_size(image));
+      }
+    }
+    sizes.insert(size);
+  }
+  return sizes;
+}
+
+class OpaqueRunner : public ImageRunner {
+ public:
+  explicit OpaqueRunner(const ImageJob& job) {
+    const graph::Network& network = job.network;
+    const std::set<Size> sizes = sizes_to_try(network, job.image);
+    const Shape largest{network.input_channels(), *sizes.rbegin()};
+    Budget budget = job.budget({network.input_channels(), job.image});
+    // The output's rows are let go as they are made, so only the input's count.
+    budget.bytes -= Session::overhead_bytes(network.model()) +
+                    budget.file_rows_bytes(job.image[kY], 0) +
+                    largest.pixels() * static_cast<double>(largest.channels) * sizeof(float);
+    try {
+      if (budget.bytes <= 0) throw OutOfMemory("no room");
+      session_.emplace(network.model(), job.threads, budget.bytes, job.stop);
+      run_first_accepted(job, sizes);
+    } catch (const OutOfMemory&) {
+      throw too_large_to_run_whole(network.obstacle(), job.image, budget);
+    }
+  }
+
+  const ImagePlan& plan() const override { return plan_; }
+  int64_t first_row_needed(int64_t /*result_row*/) const override { return INT64_MAX; }
+
+  void run(Rect area, PixelSink& sink) override {
+    for (const Range rows : cut(area[kY], 16)) {
+      write_tensor(output_, layout_, {}, {rows, area[kX]}, sink);
+      sink.finished({rows, area[kX]});
+    }
+  }
+
+ private:
+  void run_first_accepted(const ImageJob& job, const std::set<Size>& sizes) {
+    const graph::Network& network = job.network;
+    std::string first_failure;
+    for (const Size size : sizes) {
+      const Tensor input = read_tensor(job.source, {Range{0, size[kY]}, Range{0, size[kX]}},
+                                       network.input_channels(), network.input_layout());
+      try {
+        output_ = {};
+        output_ = session_.value().run(input);
+        const Shape result = result_for(job, size);
+        plan_ = {result, result.size, 1, "whole"};
+        return;
+      } catch (const OutOfMemory&) {
+        throw;
+      } catch (const Cancelled&) {
+        throw;
+      } catch (const Error& error) {
+        if (first_failure.empty()) first_failure = error.what();
+      }
+    }
+    throw Error("{}, and the model does not run at {} or a size near it: {}", network.obstacle(),
+                format_size(job.image), first_failure);
+  }
+
+  // Finds the layout in which the output is the input enlarged, or reduced, a whole number of
+  // times.
+  Shape result_for(const ImageJob& job, Size size) {
+    const graph::Network& network = job.network;
+    const graph::Ints& dims = output_.dims;
+    for (const graph::Layout& layout : {network.input_layout(), {"NCYX"}, {"NYXC"}, {"NYX"}}) {
+      if (layout.size() != dims.size() || dims[0] != 1) continue;
+      const Size made{dims[layout.find('Y')], dims[layout.find('X')]};
+      const int64_t times = std::max<int64_t>(1, made[kY] / size[kY]);
+      const int64_t over = std::max<int64_t>(1, size[kY] / std::max<int64_t>(1, made[kY]));
+      // With a size baked in, another ratio than 1 would be an accident of this image's size.
+      const bool is_accident =
+          network.has_baked_size() && network.declared_size() == Size{} && made != size;
+      if (is_accident || over > 32 ||
+          Size{made[kY] * over, made[kX] * over} != Size{size[kY] * times, size[kX] * times})
+        continue;
+      layout_ = layout;
+      return {layout.size() == 4 ? dims[layout.find('C')] : 1,
+              {ceil_div(job.image[kY] * times, over), ceil_div(job.image[kX] * times, over)}};
+    }
+    throw Error("its output, {}, is not the input at some scale", fmt::join(dims, "x"));
+  }
+
+  std::optional<Session> session_;
+  Tensor output_;
+  graph::Layout layout_;
+  ImagePlan plan_;
+};
+
+}  // namespace
+
+std::unique_ptr<ImageRunner> make_opaque_runner(const ImageJob& job) {
+  return std::make_unique<OpaqueRunner>(job);
+}
+
+}  // namespace flatout::engines::ort

@@ -1,0 +1,36 @@
+#include "engines/ort/runner.h"
+
+#include "engines/ort/session.h"
+
+namespace flatout::engines::ort {
+
+std::string describe_method(const graph::Network& network) {
+  const auto& geometry = network.geometry();
+  if (!geometry && network.declared_size() != Size{}) {
+    return fmt::format("runs images of up to {} whole", format_size(network.declared_size()));
+  }
+  if (!geometry || !network.global_operators().empty())
+    return "runs the image whole, if it fits in memory";
+  if (geometry->first_size_dependent) {
+    return fmt::format("runs the image whole, if it fits in memory: {} depends on its size",
+                       geometry->first_size_dependent->describe());
+  }
+  return "runs it in exact tiles";
+}
+
+std::unique_ptr<ImageRunner> make_runner(const ImageJob& job) {
+  load_library();
+  return job.network.geometry() ? make_tiled_runner(job) : make_opaque_runner(job);
+}
+
+Error too_large_to_run_whole(std::string_view why, Size image, const Budget& budget,
+                             std::optional<double> needed_bytes) {
+  const std::string needs =
+      needed_bytes ? fmt::format("about {} of", format_bytes(budget.limit_for(*needed_bytes)))
+                   : "more";
+  return Error(
+      "{}, so the image must run whole; at {} that needs {} memory, and the limit is {} (--memory)",
+      why, format_size(image), needs, format_bytes(budget.limit_bytes));
+}
+
+}  // namespace flatout::engines::ort

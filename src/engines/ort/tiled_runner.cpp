@@ -1,0 +1,100 @@
+#include <fmt/format.h>
+
+#include "engines/ort/image_tensor.h"
+#include "engines/ort/runner.h"
+#include "graph/tiling.h"
+
+namespace flatout::engines::ort {
+namespace {
+
+// ONNX Runtime's arena over the activations that are alive at once: it copies tensors to change
+// their layout, and leaves gaps.
+constexpr double kUsualSlack = 2;
+// What it might get by with. Under this, trying is a waste of the user's time.
+constexpr double kLeastSlack = 0.5;
+
+class TiledRunner : public ImageRunner {
+ public:
+  explicit TiledRunner(const ImageJob& job)
+      : source_(job.source), image_(job.image), tiling_(job.network, job.image) {
+    const Shape result = tiling_.frame().result();
+    budget_ = job.budget(result);
+    budget_.bytes -= Session::overhead_bytes(job.network.model());
+    Size kept = result.size;
+    if (tiling_.obstacle()) {
+      if (tiling_.memory_bytes(kept, kLeastSlack, budget_) > budget_.bytes) refuse_whole();
+    } else {
+      kept = result_tile(job).value_or(tiling_.best_size(kUsualSlack, budget_));
+      for (const Axis axis : kAxes) kept[axis] = std::min(kept[axis], result.size[axis]);
+      budget_.require(tiling_.memory_bytes(kept, 1, budget_),
+                      fmt::format("tiling a {} image", format_size(job.image)));
+    }
+    plan_ = {result, kept, tiling_.work_factor(kept), kept == result.size ? "whole" : "tiled"};
+    session_.emplace(job.network.model(), job.threads,
+                     budget_.bytes - tiling_.memory_bytes(kept, 0, budget_), job.stop);
+  }
+
+  const ImagePlan& plan() const override { return plan_; }
+  int64_t first_row_needed(int64_t result_row) const override {
+    return tiling_.first_row_needed(result_row);
+  }
+
+  void run(Rect area, PixelSink& sink) override {
+    run_or_split(area, sink);
+    sink.finished(area);
+  }
+
+ private:
+  void run_or_split(Rect area, PixelSink& sink) {
+    try {
+      run_tile(area, sink);
+    } catch (const OutOfMemory&) {
+      if (tiling_.obstacle()) refuse_whole();
+      const Axis longer = area[kY].size() > area[kX].size() ? kY : kX;
+      if (area[longer].size() < 32) {
+        throw Error("its smallest tile needs more memory than the limit of {} (--memory)",
+                    format_bytes(budget_.limit_bytes));
+      }
+      for (const int half : {0, 1}) {
+        Rect part = area;
+        part[longer] = area[longer].piece(half, 2);
+        run_or_split(part, sink);
+      }
+    }
+  }
+
+  void run_tile(Rect area, PixelSink& sink) {
+    const graph::Network& network = tiling_.network();
+    const graph::Tiling::Tile tile = tiling_.tile_for(area);
+    const Tensor output = session_.value().run(
+        read_tensor(source_, tile.input, network.input_channels(), network.input_layout()));
+    const graph::Layout& layout = tiling_.frame().graph.output_layout;
+    const graph::Ints expected = graph::dims_in(layout, tile.output);
+    if (output.dims != expected) {
+      throw Error("ONNX Runtime gave an output of {} where the graph implies {}",
+                  fmt::join(output.dims, "x"), fmt::join(expected, "x"));
+    }
+    write_tensor(output, layout, tile.origin, area, sink);
+  }
+
+  [[noreturn]] void refuse_whole() const {
+    const double usual = tiling_.memory_bytes(tiling_.frame().result().size, kUsualSlack, budget_);
+    throw too_large_to_run_whole(tiling_.obstacle().value(), image_, budget_,
+                                 usual > budget_.bytes ? std::optional(usual) : std::nullopt);
+  }
+
+  PixelSource& source_;
+  Size image_;
+  graph::Tiling tiling_;
+  Budget budget_;
+  ImagePlan plan_;
+  std::optional<Session> session_;
+};
+
+}  // namespace
+
+std::unique_ptr<ImageRunner> make_tiled_runner(const ImageJob& job) {
+  return std::make_unique<TiledRunner>(job);
+}
+
+}  // namespace flatout::engines::ort

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "graph/geometry.h"
+#include "graph/lower/lowering.h"
+
+namespace flatout::graph {
+
+// An image placed in the smallest input that the network accepts. Around it its edge is repeated.
+struct Frame {
+  Graph graph;
+  Size image_offset{};  // Where the image starts in the graph's input.
+  Rect wanted{};        // The part of the graph's result that is the image's.
+
+  Shape result() const { return {graph.output().channels, {wanted[kY].size(), wanted[kX].size()}}; }
+};
+
+// A model that turns one image into another, with all that its graph says about that.
+class Network {
+ public:
+  // `channels` is tried first if the model leaves its channel count open. Throws Error, without
+  // the file's name, if the model is not from one image to one image.
+  explicit Network(OnnxModel model, int64_t channels = 3);
+
+  int64_t input_channels() const { return input_.channels; }
+  const Layout& input_layout() const { return layout_; }
+  // What the file says; 0 where the size is free.
+  const Size& declared_size() const { return declared_; }
+  const std::vector<Origin>& global_operators() const { return global_operators_; }
+
+  // Missing if the graph can't be followed; obstacle() then says why.
+  const std::optional<Geometry>& geometry() const { return geometry_; }
+  const std::string& obstacle() const { return obstacle_; }
+  bool has_baked_size() const { return has_baked_size_; }
+
+  // These need a geometry. `lower` gives nothing if the graph doesn't accept the size.
+  std::optional<Graph> lower(Size size) const;
+  Frame frame(Size image) const;
+
+  // Any baked sizes that could be freed are.
+  const OnnxModel& model() const { return model_; }
+
+ private:
+  void analyse(const OnnxModel& original);
+  void measure();
+  Lowering follow(Size size) const;
+  std::optional<int64_t> output_size(Axis axis, int64_t input_size) const;
+
+  OnnxModel model_;
+  Layout layout_;
+  Size declared_{};
+  Shape input_;  // At a size that the graph accepts.
+  std::vector<Origin> global_operators_;
+  std::optional<Geometry> geometry_;
+  std::string obstacle_;
+  bool has_baked_size_ = false;
+};
+
+}  // namespace flatout::graph

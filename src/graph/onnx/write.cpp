@@ -1,0 +1,78 @@
+#include "core/error.h"
+#include "core/overloaded.h"
+#include "graph/onnx/onnx_model.h"
+#include "graph/onnx/tensor.h"
+
+namespace flatout::graph {
+namespace {
+
+using onnx::AttributeProto;
+
+AttributeProto::AttributeType write_attribute(const Attribute& attribute, AttributeProto& proto) {
+  return std::visit(Overloaded{
+                        [&](std::monostate) { return AttributeProto::UNDEFINED; },
+                        [&](int64_t value) {
+                          proto.set_i(value);
+                          return AttributeProto::INT;
+                        },
+                        [&](float value) {
+                          proto.set_f(value);
+                          return AttributeProto::FLOAT;
+                        },
+                        [&](const std::string& value) {
+                          proto.set_s(value);
+                          return AttributeProto::STRING;
+                        },
+                        [&](const Ints& values) {
+                          proto.mutable_ints()->Add(values.begin(), values.end());
+                          return AttributeProto::INTS;
+                        },
+                        [&](const std::vector<float>& values) {
+                          proto.mutable_floats()->Add(values.begin(), values.end());
+                          return AttributeProto::FLOATS;
+                        },
+                        [&](const Constant& value) {
+                          encode_tensor(value, *proto.mutable_t());
+                          return AttributeProto::TENSOR;
+                        },
+                    },
+                    attribute);
+}
+
+void write_node(const OnnxNode& node, onnx::NodeProto& proto) {
+  proto.set_op_type(node.origin.op);
+  for (const std::string& input : node.inputs) proto.add_input(input);
+  for (const std::string& output : node.outputs) proto.add_output(output);
+  for (const auto& [name, value] : node.attributes) {
+    AttributeProto& attribute = *proto.add_attribute();
+    attribute.set_name(name);
+    attribute.set_type(write_attribute(value, attribute));
+  }
+}
+
+}  // namespace
+
+std::string serialize_with_free_sizes(const OnnxModel& model) {
+  onnx::ModelProto proto = *model.proto;
+  onnx::GraphProto& graph = *proto.mutable_graph();
+  graph.clear_node();
+  for (const OnnxNode& node : model.nodes) {
+    if (node.index_in_file) {
+      *graph.add_node() = model.proto->graph().node(*node.index_in_file);
+    } else {
+      write_node(node, *graph.add_node());
+    }
+  }
+  for (auto& output : *graph.mutable_output()) {
+    output.mutable_type()->mutable_tensor_type()->clear_shape();
+  }
+  for (auto& input : *graph.mutable_input()) {
+    if (input.name() != model.inputs.front().name) continue;
+    auto& shape = *input.mutable_type()->mutable_tensor_type()->mutable_shape();
+    for (auto& dim : *shape.mutable_dim()) dim.Clear();
+  }
+  if (proto.ByteSizeLong() > INT32_MAX) throw Error("its weights are over 2 GB");
+  return proto.SerializeAsString();
+}
+
+}  // namespace flatout::graph

@@ -1,0 +1,197 @@
+#include "graph/rewrites.h"
+
+#include <cmath>
+
+#include "graph/lower/rules.h"
+
+namespace flatout::graph {
+namespace {
+
+// Collects nodes that stand in for one, and report problems under its name.
+class Replacement {
+ public:
+  explicit Replacement(const OnnxNode& original) : original_(original) {}
+
+  // Returns the name of the node's output.
+  std::string add(const std::string& op, std::vector<std::string> inputs,
+                  decltype(OnnxNode::attributes) attributes = {}) {
+    std::string output = fmt::format("{}/flatout{}", original_.outputs[0], nodes_.size());
+    nodes_.push_back(
+        {{op, original_.origin.name}, std::move(inputs), {output}, std::move(attributes), {}});
+    return output;
+  }
+  std::string constant(const Constant& value) { return add("Constant", {}, {{"value", value}}); }
+
+  // The last node added gets the original's output.
+  OnnxNodes finish() {
+    nodes_.back().outputs = {original_.outputs[0]};
+    return std::move(nodes_);
+  }
+
+ private:
+  const OnnxNode& original_;
+  OnnxNodes nodes_;
+};
+
+OnnxNodes resize_by_scales(const Site& site) {
+  const Ints dims = site.dims(site.image());
+  const Ints sizes = site.ints("sizes", 3);
+  const bool scales_follow_roi = site.op() == "Resize" && site.opset() >= 11;
+  std::vector<float> scales = site.reals("scales", scales_follow_roi ? 2 : 1);
+  const Ints axes = site.ints("axes");
+  for (size_t i = 0; i < sizes.size(); ++i) {
+    const int64_t dim = dims[axes.empty() ? i : site.wrapped(axes[i], std::ssize(dims))];
+    scales.push_back(static_cast<float>(sizes[i]) / static_cast<float>(dim));
+  }
+  for (const float scale : scales) {
+    // Any other ratio holds at this size alone, as 35 to 71 does in a U-Net.
+    const float factor = std::max(scale, 1 / scale);
+    if (factor != std::round(factor)) return {};
+  }
+  Replacement nodes(site.node());
+  std::vector<std::string> inputs = site.node().inputs;
+  inputs.resize(scales_follow_roi ? 2 : 1);
+  inputs.push_back(nodes.constant(Constant::list(scales)));
+  nodes.add(site.op(), inputs, site.node().attributes);
+  return nodes.finish();
+}
+
+OnnxNodes slice_by_margins(const Site& site) {
+  const Ints dims = site.dims(site.image());
+  const std::vector<Stretch> stretches = slice_stretches(site, dims);
+  Ints starts;
+  Ints ends;
+  Ints axes;
+  Ints steps;
+  for (int64_t axis = 0; axis < std::ssize(dims); ++axis) {
+    const auto [start, step, count, named] = stretches[axis];
+    if (!named) continue;
+    const int64_t end = start + count * step;
+    // Half or less, from one side, is a share of the image rather than what margins leave.
+    const bool is_share = 2 * count * step <= dims[axis] && (start == 0 || end >= dims[axis]);
+    if (is_share && is_spatial(site.role(site.image(), axis))) return {};
+    starts.push_back(start);
+    ends.push_back(end >= dims[axis] ? INT64_MAX : std::max<int64_t>(end, -1) - dims[axis]);
+    axes.push_back(axis);
+    steps.push_back(step);
+  }
+  Replacement nodes(site.node());
+  std::vector<std::string> inputs{site.node().inputs[0]};
+  if (site.opset() < 10) {
+    nodes.add("Slice", inputs, {{"starts", starts}, {"ends", ends}, {"axes", axes}});
+  } else {
+    for (const Ints& list : {starts, ends, axes, steps}) {
+      inputs.push_back(nodes.constant(Constant::list(list)));
+    }
+    nodes.add("Slice", inputs);
+  }
+  return nodes.finish();
+}
+
+OnnxNodes transpose_by_pads(const Site& site) {
+  const PerAxis<Window> windows = transposed_windows(site);
+  Ints pads(4);
+  Ints extra(2);
+  for (const Axis axis : kAxes) {
+    pads[axis] = windows[axis].pad_before;
+    pads[axis + 2] = std::max<int64_t>(windows[axis].pad_after, 0);
+    extra[axis] = pads[axis + 2] - windows[axis].pad_after;
+  }
+  auto attributes = site.node().attributes;
+  attributes.erase("output_shape");
+  attributes.erase("auto_pad");
+  attributes["pads"] = pads;
+  attributes["output_padding"] = extra;
+  Replacement nodes(site.node());
+  nodes.add(site.op(), site.node().inputs, attributes);
+  return nodes.finish();
+}
+
+// Reads channels as `rows` x `columns` and returns them column by column.
+std::string transpose_channels(Replacement& nodes, const std::string& input, int64_t rows,
+                               int64_t columns) {
+  Ints picks(rows * columns);
+  for (int64_t i = 0; i < rows * columns; ++i) picks[i] = i % rows * columns + i / rows;
+  return nodes.add("Gather", {input, nodes.constant(Constant::list(picks))},
+                   {{"axis", int64_t{1}}});
+}
+
+}  // namespace
+
+OnnxNodes with_relative_size(const Site& site) {
+  if (site.op() == "Resize" || site.op() == "Upsample") return resize_by_scales(site);
+  if (site.op() == "Slice") return slice_by_margins(site);
+  if (site.op() == "ConvTranspose") return transpose_by_pads(site);
+  return {};
+}
+
+OnnxNodes as_global_pooling(const Site& site) {
+  if (site.op() != "AveragePool" && site.op() != "MaxPool") return {};
+  const Size size = site.shape(site.planar_image()).size;
+  const Ints pads = site.ints("pads");
+  if (site.ints("kernel_shape") != Ints{size[kY], size[kX]} || pads != Ints(pads.size()) ||
+      site.attribute<std::string>("auto_pad", "").starts_with("SAME")) {
+    return {};
+  }
+  // At the bottom of a small U-Net, 2x2 max pooling covers everything by chance.
+  if (site.op() == "MaxPool" && size == Size{2, 2}) return {};
+  Replacement nodes(site.node());
+  nodes.add("Global" + site.op(), {site.node().inputs[0]});
+  return nodes.finish();
+}
+
+OnnxNodes as_transpose(const Site& site) {
+  const Ints dims = site.dims(site.image());
+  const Ints target = reshaped_dims(site, dims);
+  if (target.size() != dims.size()) return {};
+  std::array<Ints, 2> unused;  // The dimensions above 1, then the others; each from last to first.
+  for (int64_t axis = std::ssize(dims); axis-- > 0;) unused[dims[axis] == 1].push_back(axis);
+  Ints order;
+  for (const int64_t dim : target) {
+    Ints& candidates = unused[dim == 1];
+    if (candidates.empty() || dims[candidates.back()] != dim) return {};
+    order.push_back(candidates.back());
+    candidates.pop_back();
+  }
+  Replacement nodes(site.node());
+  nodes.add("Transpose", {site.node().inputs[0]}, {{"perm", order}});
+  return nodes.finish();
+}
+
+OnnxNodes as_pixel_shuffle(const Site& site, const OnnxNode& transpose) {
+  const Ints dims = site.dims(site.image());
+  const Ints split = reshaped_dims(site, dims);
+  const auto perm = transpose.attributes.find("perm");
+  if (site.image().layout != "NCYX" || split.size() != 6 || perm == transpose.attributes.end() ||
+      !std::holds_alternative<Ints>(perm->second)) {
+    return {};
+  }
+  const Ints& order = std::get<Ints>(perm->second);
+  const auto [channels, rows, columns] = std::tuple(dims[1], dims[2], dims[3]);
+  Replacement nodes(transpose);
+  std::string x = site.node().inputs[0];
+
+  if (const int64_t side = split[2]; side <= channels) {
+    const int64_t area = side * side;
+    const bool crd = split == Ints{1, channels / area, side, side, rows, columns} &&
+                     order == Ints{0, 1, 4, 2, 5, 3};
+    const bool dcr = split == Ints{1, side, side, channels / area, rows, columns} &&
+                     order == Ints{0, 3, 4, 1, 5, 2};
+    if (crd) x = transpose_channels(nodes, x, channels / area, area);
+    if (crd || dcr) {
+      nodes.add("DepthToSpace", {x}, {{"blocksize", side}});
+      return nodes.finish();
+    }
+  }
+  const int64_t side = split[3];
+  const bool crd = order == Ints{0, 1, 3, 5, 2, 4};
+  if (split != Ints{1, channels, rows / side, side, columns / side, side} ||
+      channels * side > kMaxAttribute / side || !(crd || order == Ints{0, 3, 5, 1, 2, 4})) {
+    return {};
+  }
+  x = nodes.add("SpaceToDepth", {x}, {{"blocksize", side}});
+  if (crd) transpose_channels(nodes, x, side * side, channels);
+  return nodes.finish();
+}
+
+}  // namespace flatout::graph

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "core/budget.h"
+#include "graph/network.h"
+
+namespace flatout::graph {
+
+// Cuts a framed image into tiles that any engine can run one by one, with the exact result.
+class Tiling {
+ public:
+  // `network` must have a geometry.
+  Tiling(Network network, Size image);
+
+  const Network& network() const { return network_; }
+  const Frame& frame() const { return frame_; }
+  // Why tiles would not be exact, if they wouldn't.
+  const std::optional<std::string>& obstacle() const { return obstacle_; }
+
+  struct Tile {
+    Rect input;  // In the image, which it may reach beyond.
+    Shape output;
+    Size origin;  // Of its output, in the image's result.
+  };
+  // The smallest tile that gives `area` of the image's result.
+  Tile tile_for(Rect area) const;
+  int64_t first_row_needed(int64_t result_row) const;
+
+  // The most bytes of activations that are alive at once when a tile keeps `kept` of the result.
+  double activation_bytes(Size kept) const;
+  // That, with `slack` times the activations, and the input tensor and the files' rows.
+  double memory_bytes(Size kept, double slack, const Budget& budget) const;
+  // The size of the kept part that best weighs overlap against memory.
+  Size best_size(double slack, const Budget& budget) const;
+  // The pixels of all tiles over the pixels of one whole call.
+  double work_factor(Size kept) const;
+
+ private:
+  const AxisGeometry& geometry(Axis axis) const { return network_.geometry().value().axes[axis]; }
+  // The part of the graph's input for positions `kept` of the image's result.
+  Range input_for(Axis axis, Range kept) const;
+  Size inner_tile(Size kept) const;
+  double total_input(Axis axis, int64_t kept) const;
+  std::optional<Origin> misfit(const Graph& tile) const;
+
+  Network network_;
+  Frame frame_;
+  std::optional<std::string> obstacle_;
+  double live_bytes_per_pixel_ = 0;
+};
+
+}  // namespace flatout::graph

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <vips/vips.h>
+
+#include "image/codec.h"
+
+namespace flatout::image::vips {
+
+struct Unref {
+  void operator()(void* object) const { g_object_unref(object); }
+};
+template <class Object>
+using Owned = std::unique_ptr<Object, Unref>;
+
+// The first line of libvips' error buffer, which this clears.
+std::string take_error();
+
+std::unique_ptr<Reader> open(const std::filesystem::path& path);
+void write(const OutputFile& file, Format format, const ImageInfo& info, const NextRow& next_row);
+
+}  // namespace flatout::image::vips

@@ -1,0 +1,178 @@
+#include "core/units.h"
+#include "image/vips/library.h"
+
+namespace flatout::image::vips {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Chosen here, because libvips would hand a damaged file on to ImageMagick.
+struct Loader {
+  std::string_view magic;
+  const char* name;
+  int (*load)(VipsSource*, VipsImage**, ...);
+};
+constexpr std::array<Loader, 5> kLoaders{{
+    {"\x89PNG", "PNG", vips_pngload_source},
+    {"\xff\xd8", "JPEG", vips_jpegload_source},
+    {"II", "TIFF", vips_tiffload_source},
+    {"MM", "TIFF", vips_tiffload_source},
+    {"RIFF", "WebP", vips_webpload_source},
+}};
+
+// The cache that keeps a sequential load's requests in order.
+constexpr int64_t kRowsHeld = 1024;
+
+class VipsReader : public Reader {
+ public:
+  VipsReader(fs::path path, const File& file, const Loader& loader)
+      : path_(std::move(path)), format_(loader.name) {
+    const Owned<VipsSource> source(vips_source_new_from_descriptor(file.descriptor()));
+    apply([&](VipsImage** out) {
+      return loader.load(source.get(), out, "access", VIPS_ACCESS_SEQUENTIAL, "fail_on",
+                         VIPS_FAIL_ON_ERROR, nullptr);
+    });
+    // The TIFF module has counted pages already, and knows a pyramid from them.
+    const int pages = vips_image_get_n_pages(image_.get());
+    if (pages > 1 && format_ != "TIFF") throw several_pages(path_, pages);
+    convert_samples();
+    describe();
+  }
+
+  void read(Range rows, std::byte* to) override {
+    if (rows.begin == 0 && is_turned_) {
+      apply([&](VipsImage** out) {
+        return (*out = vips_image_copy_memory(image_.get())) == nullptr ? -1 : 0;
+      });
+      apply([&](VipsImage** out) { return vips_autorot(image_.get(), out, nullptr); });
+    }
+    const Owned<VipsRegion> region(vips_region_new(image_.get()));
+    const VipsRect wanted{0, static_cast<int>(rows.begin), image_->Xsize,
+                          static_cast<int>(rows.size())};
+    check(vips_region_prepare(region.get(), &wanted));
+    for (int y = wanted.top; y < VIPS_RECT_BOTTOM(&wanted); ++y) {
+      to = std::copy_n(reinterpret_cast<const std::byte*>(VIPS_REGION_ADDR(region.get(), 0, y)),
+                       info_.row_bytes(), to);
+    }
+  }
+
+ private:
+  void check(int status) const {
+    if (status != 0)
+      throw Error("{}: is a truncated or damaged {} file ({})", path_.string(), format_,
+                  take_error());
+  }
+
+  template <class Operation>
+  void apply(const Operation& operation) {
+    VipsImage* out = nullptr;
+    check(operation(&out));
+    image_.reset(out);
+  }
+
+  bool has(const char* field) const { return vips_image_get_typeof(image_.get(), field) != 0; }
+  bool is_set(const char* field) const {
+    int value = 0;
+    return has(field) && vips_image_get_int(image_.get(), field, &value) == 0 && value != 0;
+  }
+  std::string blob(const char* field) const {
+    const void* data = nullptr;
+    size_t size = 0;
+    if (!has(field) || vips_image_get_blob(image_.get(), field, &data, &size) != 0) return {};
+    return {static_cast<const char*>(data), size};
+  }
+
+  void convert_samples() {
+    const VipsInterpretation meaning = image_->Type;
+    if (meaning == VIPS_INTERPRETATION_CMYK || meaning == VIPS_INTERPRETATION_LAB ||
+        meaning == VIPS_INTERPRETATION_LABS || image_->Coding != VIPS_CODING_NONE) {
+      apply([&](VipsImage** out) {
+        return vips_colourspace(image_.get(), out, VIPS_INTERPRETATION_sRGB, nullptr);
+      });
+      notes_.push_back(fmt::format("converted the input from {} to RGB",
+                                   meaning == VIPS_INTERPRETATION_CMYK ? "CMYK" : "Lab"));
+      is_converted_ = true;
+    }
+    if (image_->BandFmt == VIPS_FORMAT_DOUBLE) {
+      apply([&](VipsImage** out) { return vips_cast_float(image_.get(), out, nullptr); });
+    }
+  }
+
+  SampleType sample_type() const {
+    switch (image_->BandFmt) {
+      case VIPS_FORMAT_UCHAR:
+        return SampleType::kUint8;
+      case VIPS_FORMAT_USHORT:
+        return SampleType::kUint16;
+      case VIPS_FORMAT_SHORT:
+        return SampleType::kInt16;
+      case VIPS_FORMAT_FLOAT:
+        return SampleType::kFloat32;
+      default:
+        throw Error("{}: has samples of type '{}'; flatout reads 8 and 16 bits and float",
+                    path_.string(), vips_enum_nick(VIPS_TYPE_BAND_FORMAT, image_->BandFmt));
+    }
+  }
+
+  void describe() {
+    VipsImage* image = image_.get();
+    info_.size = {image->Ysize, image->Xsize};
+    info_.bands = image->Bands;
+    info_.has_alpha = image->Bands == 2 || image->Bands == 4;
+    info_.type = sample_type();
+
+    // These three must be held whole: a progressive JPEG as 16-bit coefficients, the others as
+    // pixels.
+    is_turned_ = vips_image_get_orientation(image) > 1;
+    const int64_t copies = (is_turned_ ? 1 : 0) +
+                           (is_set("interlaced") || is_set("jpeg-multiscan") ? 2 : 0) +
+                           (format_ == "WebP" ? 4 : 0);
+    working_bytes_ = static_cast<double>(info_.row_bytes()) *
+                     static_cast<double>(copies * image->Ysize +
+                                         std::min<int64_t>(kRowsHeld, 2 * info_.size[kY]));
+
+    Metadata& metadata = info_.metadata;
+    // Exactly one pixel a millimetre is what libvips says when it doesn't know.
+    PerAxis<double> resolution{image->Yres * 25.4, image->Xres * 25.4};
+    if (vips_image_get_orientation_swap(image) != 0) {
+      std::swap(info_.size[kY], info_.size[kX]);
+      std::swap(resolution[kY], resolution[kX]);
+    }
+    if (image->Xres != 1 && image->Xres > 0 && image->Yres > 0)
+      metadata.pixels_per_inch = resolution;
+    if (!is_converted_) metadata.icc_profile = blob(VIPS_META_ICC_NAME);
+    for (const char* field : {VIPS_META_EXIF_NAME, VIPS_META_XMP_NAME}) {
+      if (has(field)) metadata.blobs[field] = blob(field);
+    }
+    // libvips saves only the EXIF tags that it also finds as fields of their own.
+    const std::unique_ptr<char*, decltype(&g_strfreev)> fields(vips_image_get_fields(image),
+                                                               g_strfreev);
+    for (char** field = fields.get(); *field != nullptr; ++field) {
+      const std::string_view name = *field;
+      const char* text = nullptr;
+      if (name.starts_with("exif-ifd") && !name.ends_with("-Orientation") &&
+          vips_image_get_string(image, *field, &text) == 0) {
+        metadata.texts[*field] = text;
+      }
+    }
+  }
+
+  fs::path path_;
+  std::string_view format_;
+  Owned<VipsImage> image_;
+  bool is_turned_ = false;
+  bool is_converted_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Reader> open(const fs::path& path) {
+  const File file = File::open_input(path);
+  const std::string start = file.read_at(0, 4);
+  for (const Loader& loader : kLoaders) {
+    if (start.starts_with(loader.magic)) return std::make_unique<VipsReader>(path, file, loader);
+  }
+  throw Error("{}: is not a TIFF, PNG, JPEG or WebP image", path.string());
+}
+
+}  // namespace flatout::image::vips

@@ -1,0 +1,92 @@
+#include "report/json.h"
+
+#include <nlohmann/json.hpp>
+
+#include "core/units.h"
+
+namespace flatout::report {
+namespace {
+
+using Json = nlohmann::ordered_json;
+using records::ModelRecord;
+
+constexpr int kFormat = 1;
+
+// File names and node names needn't be UTF-8.
+std::string dump(const Json& document) {
+  return document.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+Json describe(Size size) { return {{"width", size[kX]}, {"height", size[kY]}}; }
+
+Json describe(const std::vector<ModelRecord::Port>& ports) {
+  Json list = Json::array();
+  for (const ModelRecord::Port& port : ports) {
+    Json dims = Json::array();
+    for (const std::string& dim : port.dims) {
+      const Json number = Json::parse(dim, nullptr, false);
+      dims.push_back(number.is_number_unsigned() ? number : Json(dim));
+    }
+    list.push_back({{"name", port.name}, {"type", port.type}, {"shape", dims}});
+  }
+  return list;
+}
+
+double megabytes(int64_t bytes) { return static_cast<double>(bytes) / kMegabyte; }
+
+}  // namespace
+
+std::string to_json(const records::RunRecord& run) {
+  return dump({
+      {"format", kFormat},
+      {"model", run.model},
+      {"input", run.input},
+      {"output", run.output},
+      {"input_size", describe(run.input_size)},
+      {"output_size", describe(run.output_size)},
+      {"target", run.target},
+      {"method", run.method},
+      {"threads", run.threads},
+      {"output_tile", describe(run.tile)},
+      {"exact", run.exact},
+      {"seconds", run.seconds},
+      {"megapixels_per_second", run.megapixels_per_second()},
+      {"work_factor", run.work_factor},
+      {"peak_rss_mb", megabytes(run.peak_rss_bytes)},
+      {"memory_limit_mb", megabytes(run.memory_limit_bytes)},
+      {"clipped_fraction", run.clipped_fraction},
+      {"notes", run.notes},
+  });
+}
+
+std::string to_json(const ModelRecord& model) {
+  const ModelRecord::Geometry geometry = model.geometry.value_or(ModelRecord::Geometry{});
+  const auto if_known = [&](auto value) { return model.geometry ? Json(value) : Json(); };
+  Json types = Json::array();
+  Json names = Json::array();
+  for (const ModelRecord::Operator& found : model.global_operators) {
+    types.push_back(found.type);
+    names.push_back(found.name);
+  }
+  return dump({
+      {"format", kFormat},
+      {"model", model.model},
+      {"opset", model.opset},
+      {"parameters", model.parameters},
+      {"inputs", describe(model.inputs)},
+      {"outputs", describe(model.outputs)},
+      {"flops_per_pixel", if_known(geometry.flops_per_pixel)},
+      {"scale", if_known(geometry.scale[kX])},
+      {"scale_y", if_known(geometry.scale[kY])},
+      {"halo_px", if_known(geometry.halo_px)},
+      {"alignment_px", if_known(geometry.alignment_px)},
+      {"trim_px", if_known(geometry.trim_px)},
+      {"global_operators", types},
+      {"global_nodes", names},
+      {"native", model.native},
+      {"target", model.target ? Json(*model.target) : Json()},
+      {"reason", model.reason},
+  });
+}
+
+}  // namespace flatout::report

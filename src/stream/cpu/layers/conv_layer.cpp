@@ -1,0 +1,63 @@
+#include "stream/cpu/layers/conv_layer.h"
+
+namespace flatout::stream::cpu {
+
+ConvLayer::ConvLayer(const LayerSpec& spec)
+    : Layer(spec), bias_(out_vectors() * lanes()), slope_(out_vectors() * lanes()) {
+  for (int64_t lane = 0; lane < out_vectors() * lanes(); ++lane) {
+    if (const ConvChannel* channel = channel_at(lane)) {
+      bias_[lane] = channel->bias;
+      slope_[lane] = channel->slope;
+    }
+  }
+}
+
+const ConvChannel* ConvLayer::channel_at(int64_t lane) const {
+  const int64_t channels = stage().shape.channels;
+  const auto [phase, channel] = std::div(lane, out_planes() * lanes());
+  return channel < channels ? &stage().channels[phase * channels + channel] : nullptr;
+}
+
+std::vector<Range> ConvLayer::cut_into_panels(int64_t widest) const {
+  std::vector<Range> panels(ceil_div(out_vectors(), widest));
+  for (int64_t i = 0; i < std::ssize(panels); ++i) {
+    panels[i] = Range{0, out_vectors()}.piece(i, std::ssize(panels));
+  }
+  return panels;
+}
+
+Rect ConvLayer::stage_area(Rect own) const {
+  for (const Axis axis : kAxes) {
+    own[axis] = {own[axis].begin * stage().block[axis], own[axis].end * stage().block[axis]};
+  }
+  return own;
+}
+
+float* ConvLayer::out_at(const Ring& ring, int64_t vector, int64_t y, int64_t x) const {
+  const auto [height, width] = stage().block;
+  const auto [phase, plane] = std::div(vector, ring.planes);
+  return ring.at(y * height + phase / width, plane, x * width + phase % width);
+}
+
+void ConvLayer::finish_area(Rect own, const Workspace& workspace) const {
+  const Rect area = stage_area(own);
+  for (int64_t y = area[kY].begin; y < area[kY].end; ++y) finish(y, area[kX], workspace);
+}
+
+void ConvLayer::prefetch_output(Rect own, const Workspace& workspace, PrefetchList& list) const {
+  list.add(out_ring(workspace), stage_area(own));
+  for (const Finish& finish : stage().finishes) {
+    if (finish.operand >= 0) list.add(workspace.rings[finish.operand], stage_area(own));
+  }
+}
+
+void ConvLayer::gather(const float* row, Range valid, int64_t first, int64_t stride, int64_t count,
+                       float* to) const {
+  const Range inside = graph::Window{count, 1, stride}.taps_in(first, valid);
+  if (inside.size() < count) std::fill_n(to, count * lanes(), 0.0F);
+  if (inside.empty()) return;
+  kernels().copy(row + (first + inside.begin * stride - valid.begin) * lanes(), stride * lanes(),
+                 to + inside.begin * lanes(), lanes(), inside.size());
+}
+
+}  // namespace flatout::stream::cpu

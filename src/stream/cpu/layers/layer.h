@@ -1,0 +1,93 @@
+#pragma once
+
+#include <hwy/aligned_allocator.h>
+
+#include <memory>
+
+#include "stream/cpu/workspace.h"
+#include "stream/schedule.h"
+
+namespace flatout::stream::cpu {
+
+// Zeroed floats, aligned for any vector.
+class Floats {
+ public:
+  Floats() = default;
+  explicit Floats(int64_t count) : data_(hwy::AllocateAligned<float>(count)) {
+    std::fill_n(data_.get(), count, 0.0F);
+  }
+  float* data() const { return data_.get(); }
+  float& operator[](int64_t index) const { return data_[index]; }
+
+ private:
+  hwy::AlignedFreeUniquePtr<float[]> data_;
+};
+
+// Which stage a layer runs, and with what. The references outlive the layer.
+struct LayerSpec {
+  const Stages& stages;
+  size_t index;
+  const Kernels& kernels;
+};
+
+// A layer's memory beside its ring, in floats; each a multiple of kMaxLanes.
+struct Needs {
+  int64_t weights = 0;
+  int64_t scratch = 0;         // For each worker, while one of the layer's tasks runs.
+  int64_t shared_scratch = 0;  // While one of the layer's steps runs.
+};
+
+// Runs one stage, a step at a time.
+class Layer {
+ public:
+  explicit Layer(const LayerSpec& spec);
+  virtual ~Layer() = default;
+
+  virtual Traits traits(int threads) const;
+  virtual Needs needs() const { return {}; }
+  // Called once, with zeroed memory that stays the layer's.
+  virtual void load_weights(float* /*memory*/, Team& /*team*/) {}
+  // Called when the rings have been laid out for a new rectangle.
+  virtual void begin_rectangle(const Workspace& /*workspace*/) {}
+  virtual void run(Rect area, Workspace& workspace) const = 0;
+
+ protected:
+  // A vector's worth of the stage's input channels.
+  struct Plane {
+    int stage = 0;
+    int64_t index = 0;  // In that stage's ring.
+    bool doubled = false;
+    Range channels;  // Among those of all sources.
+  };
+
+  const Stage& stage() const { return spec_.stages[spec_.index]; }
+  const Kernels& kernels() const { return spec_.kernels; }
+  int64_t lanes() const { return spec_.kernels.lanes; }
+  int64_t out_planes() const { return ceil_div(stage().shape.channels, lanes()); }
+  const std::vector<Plane>& in_planes() const { return in_planes_; }
+  const Ring& out_ring(const Workspace& workspace) const { return workspace.rings[spec_.index]; }
+  const Ring& in_ring(const Workspace& workspace) const {
+    return workspace.rings[stage().sources.front().stage];
+  }
+
+  // Applies the stage's finishes to pixels just written, while they are in the cache.
+  void finish(int64_t y, Range columns, const Workspace& workspace) const;
+
+ private:
+  LayerSpec spec_;
+  std::vector<Plane> in_planes_;
+  std::vector<Floats> finish_constants_;
+};
+
+// A layer that makes each piece of a row on its own.
+class RowLayer : public Layer {
+ public:
+  using Layer::Layer;
+  void run(Rect area, Workspace& workspace) const final;
+
+ protected:
+  virtual void compute(int64_t y, Range columns, const Workspace& workspace,
+                       Worker& worker) const = 0;
+};
+
+}  // namespace flatout::stream::cpu

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "stream/cpu/layers/layer.h"
+#include "stream/fusion.h"
+
+namespace flatout::stream::cpu {
+
+// What the layers below let `fuse` ask of them.
+ConvAbilities conv_abilities(const Kernels& kernels);
+std::unique_ptr<Layer> make_layer(const LayerSpec& spec);
+
+// One for each file beside this one.
+std::unique_ptr<Layer> make_winograd_conv(const LayerSpec& spec);
+std::unique_ptr<Layer> make_direct_conv(const LayerSpec& spec);
+std::unique_ptr<Layer> make_depthwise_conv(const LayerSpec& spec);
+std::unique_ptr<Layer> make_pool(const LayerSpec& spec);
+std::unique_ptr<Layer> make_remap(const LayerSpec& spec);
+std::unique_ptr<Layer> make_shuffle(const LayerSpec& spec);
+
+}  // namespace flatout::stream::cpu

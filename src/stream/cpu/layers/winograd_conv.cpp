@@ -1,0 +1,327 @@
+// 3x3 convolution by Winograd F(4x4): a quarter of the multiplications. Larger tiles would save a
+// fifth more, but their rounding error comes too near the promised 1e-4 in deep networks.
+
+#include "stream/cpu/layers/conv_layer.h"
+#include "stream/cpu/layers/layers.h"
+#include "stream/cpu/layers/winograd_weights.h"
+
+namespace flatout::stream::cpu {
+namespace {
+
+// Tiles that one thread takes through all three phases, their transforms staying in its L2 cache.
+constexpr int64_t kOwnTiles = 24;
+// Tiles that all threads take through each phase together, so that heavy weights are read once.
+constexpr int64_t kSharedTiles = 96;
+constexpr int64_t kHeavyWeightFloats = 800'000;
+
+class WinogradConv : public ConvLayer {
+ public:
+  explicit WinogradConv(const LayerSpec& spec)
+      : ConvLayer(spec), planes_(in_planes()), panels_(cut_into_panels(kernels().widest_panel)) {
+    // Doubled planes go last, so that the positions where they are zero can stop short of them.
+    const auto doubled =
+        std::ranges::stable_partition(planes_, [](const Plane& plane) { return !plane.doubled; });
+    for (int position = 0; position < kPositions; ++position) {
+      const bool is_zero =
+          position / kPatch == kZeroWhenDoubled || position % kPatch == kZeroWhenDoubled;
+      Position& at = positions_[position];
+      at.offset = weight_floats_;
+      at.planes = std::ssize(planes_) - (is_zero ? std::ssize(doubled) : 0);
+      for (int64_t i = 0; i < at.planes; ++i) at.depth += planes_[i].channels.size();
+      weight_floats_ += at.depth * out_vectors() * lanes();
+    }
+  }
+
+  Traits traits(int threads) const override {
+    Traits traits = Layer::traits(threads);
+    const int64_t pair = planes_.back().doubled ? 2 : 1;
+    traits.alignment = {stage().block[kY] * pair, stage().block[kX] * pair};
+    traits.granule_rows = stage().block[kY] * kTile;
+    traits.ns_per_pixel /= 3;
+    return traits;
+  }
+
+  Needs needs() const override {
+    return {round_up(weight_floats_, kMaxLanes),
+            kEdgeFloats + (is_heavy() ? 0 : (kPositions + 1) * slot_floats(kOwnTiles)),
+            may_share() ? 2 * kPositions * slot_floats(kSharedTiles) : 0};
+  }
+
+  void load_weights(float* memory, Team& team) override {
+    weights_ = memory;
+    zeros_ = Floats((kSharedTiles * kTile + 2) * lanes());
+    const graph::SharedFloats plain = conv().plain_weights();
+    team.for_each(std::ssize(panels_), [&](int64_t index, int) { pack(panels_[index], *plain); });
+  }
+
+  void run(Rect area, Workspace& workspace) const override {
+    const Rect own = own_area(area);
+    const Grid grid{own,
+                    {stage().input_for(kY, area[kY]), stage().input_for(kX, area[kX])},
+                    ceil_div(own[kX].size(), kTile),
+                    workspace};
+    const Range tiles{0, grid.per_row * ceil_div(own[kY].size(), kTile)};
+    const int threads = workspace.team.size();
+    if (is_heavy() || (may_share() && threads > 1 && 2 * tiles.size() < threads * kOwnTiles)) {
+      const int64_t rounds = ceil_div(tiles.size(), kSharedTiles);
+      for (int64_t round = 0; round < rounds; ++round)
+        run_together(grid, tiles.piece(round, rounds), workspace);
+      return;
+    }
+    const int64_t tasks =
+        std::min(round_up(ceil_div(tiles.size(), kOwnTiles), threads), ceil_div(tiles.size(), 6));
+    workspace.team.for_each(tasks, [&](int64_t task, int worker) {
+      run_alone(grid, tiles.piece(task, tasks), tiles.piece(task + 1, tasks).within(tiles),
+                workspace.workers[worker]);
+    });
+  }
+
+ private:
+  // At the start of each worker's scratch: a patch or a tile that crosses an edge.
+  static constexpr int64_t kEdgeFloats = int64_t{kPositions} * kMaxLanes;
+
+  struct Position {
+    int64_t offset = 0;  // Of its weights: [panel][input channel][lane of the panel].
+    int64_t planes = 0;
+    int64_t depth = 0;
+  };
+
+  // The tiles of one step, numbered row by row.
+  struct Grid {
+    Rect area;
+    // Input outside this is read as zero: stale values would spoil a whole tile by their rounding.
+    Rect valid;
+    int64_t per_row;
+    const Workspace& workspace;
+
+    // visit(area, index of its first tile among `tiles`) for each row that `tiles` has a part of.
+    template <class Visit>
+    void for_each_run(Range tiles, const Visit& visit) const {
+      for (int64_t tile = tiles.begin; tile < tiles.end;) {
+        const auto [row, column] = std::div(tile, per_row);
+        const int64_t count = std::min(per_row - column, tiles.end - tile);
+        visit(
+            Rect{Range{0, kTile}.shifted(area[kY].begin + row * kTile).within(area[kY]),
+                 Range{0, count * kTile}.shifted(area[kX].begin + column * kTile).within(area[kX])},
+            tile - tiles.begin);
+        tile += count;
+      }
+    }
+  };
+
+  // Transformed tiles: [position][plane][tile][lane].
+  struct Slots {
+    float* data;
+    int64_t plane_stride;
+    int64_t position_stride;
+
+    float* at(int64_t position, int64_t plane) const {
+      return data + position * position_stride + plane * plane_stride;
+    }
+  };
+
+  bool is_heavy() const { return weight_floats_ > kHeavyWeightFloats; }
+  bool may_share() const { return weight_floats_ > kHeavyWeightFloats / 8; }
+
+  // The extra line keeps the positions out of each other's cache sets.
+  int64_t slot_floats(int64_t tiles) const {
+    const int64_t floats = std::max(std::ssize(planes_), out_vectors()) * tiles * lanes();
+    return (ceil_div(floats, kMaxLanes) | 1) * kMaxLanes;
+  }
+  Slots slots(float* data, int64_t tiles) const {
+    return {data, tiles * lanes(), slot_floats(tiles)};
+  }
+
+  void run_alone(const Grid& grid, Range tiles, Range next_tiles, Worker& worker) const {
+    // Each position's products overwrite the inputs of the one before, which are still in L1.
+    const Slots products = slots(worker.scratch + kEdgeFloats, tiles.size());
+    const Slots inputs = slots(products.at(1, 0), tiles.size());
+    for (int64_t plane = 0; plane < std::ssize(planes_); ++plane)
+      transform_in(grid, tiles, plane, inputs, worker);
+
+    worker.prefetch.clear();
+    grid.for_each_run(
+        tiles, [&](Rect run, int64_t) { prefetch_output(run, grid.workspace, worker.prefetch); });
+    grid.for_each_run(next_tiles,
+                      [&](Rect run, int64_t) { prefetch_input(run, grid, worker.prefetch); });
+    PrefetchQueue queue = worker.prefetch.queue();
+    list_chunks(inputs, worker);
+    for (int position = 0; position < kPositions; ++position) {
+      for (const Range panel : panels_)
+        multiply(position, panel, tiles.size(), products, worker, queue);
+    }
+
+    for (int64_t vector = 0; vector < out_vectors(); ++vector)
+      transform_out(grid, tiles, vector, products, worker);
+    grid.for_each_run(tiles, [&](Rect run, int64_t) { finish_area(run, grid.workspace); });
+  }
+
+  void run_together(const Grid& grid, Range tiles, Workspace& workspace) const {
+    const Slots inputs = slots(workspace.shared_scratch, tiles.size());
+    const Slots products = slots(inputs.at(kPositions, 0), tiles.size());
+    Team& team = workspace.team;
+    team.for_each(std::ssize(planes_), [&](int64_t plane, int worker) {
+      transform_in(grid, tiles, plane, inputs, workspace.workers[worker]);
+    });
+    const int64_t panels = std::ssize(panels_);
+    team.for_each(kPositions * panels, [&](int64_t task, int index) {
+      Worker& worker = workspace.workers[index];
+      const auto [position, panel] = std::div(task, panels);
+      const Range vectors = panels_[panel];
+      const Range next_planes = Range{0, std::ssize(planes_)}.piece(panel, panels);
+      worker.prefetch.clear();
+      worker.prefetch.add(products.at(position, vectors.begin),
+                          vectors.size() * products.plane_stride, lanes());
+      worker.prefetch.add(inputs.at(position + 1, next_planes.begin),
+                          next_planes.size() * inputs.plane_stride, lanes());
+      PrefetchQueue queue = worker.prefetch.queue();
+      list_chunks(inputs, worker);
+      multiply(position, vectors, tiles.size(), products, worker, queue);
+    });
+    team.for_each(out_vectors(), [&](int64_t vector, int worker) {
+      transform_out(grid, tiles, vector, products, workspace.workers[worker]);
+    });
+    if (stage().finishes.empty()) return;
+    const int64_t pieces = std::min<int64_t>(team.size(), tiles.size());
+    team.for_each(pieces, [&](int64_t piece, int) {
+      grid.for_each_run(tiles.piece(piece, pieces),
+                        [&](Rect run, int64_t) { finish_area(run, workspace); });
+    });
+  }
+
+  void transform_in(const Grid& grid, Range tiles, int64_t plane_index, const Slots& slots,
+                    Worker& worker) const {
+    const Plane& plane = planes_[plane_index];
+    const Ring& ring = grid.workspace.rings[plane.stage];
+    const int64_t factor = plane.doubled ? 2 : 1;
+    const Rect valid{grid.valid[kY].coarser(factor), grid.valid[kX].coarser(factor)};
+    const auto transform = plane.doubled ? kernels().doubled_to_winograd : kernels().to_winograd;
+    const int64_t side = kTile / factor + 2;
+    grid.for_each_run(tiles, [&](Rect run, int64_t first) {
+      const int64_t top = floor_div(conv().window[kY].source(run[kY].begin, 0), factor);
+      const int64_t left = floor_div(conv().window[kX].source(run[kX].begin, 0), factor);
+      const graph::Window patch{.kernel = side, .stride = side - 2, .pad_before = -left};
+      const Range all{0, ceil_div(run[kX].size(), kTile)};
+      const Range inside = patch.outputs_inside(valid[kX]).within(all);
+      for (int64_t tile = 0; tile < all.end;) {
+        const bool is_inside = inside.contains(tile);
+        TileRun part{{},
+                     is_inside ? inside.size() : 1,
+                     slots.at(0, plane_index) + (first + tile) * lanes(),
+                     slots.position_stride};
+        for (int64_t i = 0; i < side; ++i) {
+          if (!valid[kY].contains(top + i)) {
+            part.rows[i] = zeros_.data();
+          } else if (is_inside) {
+            part.rows[i] = ring.at(top + i, plane.index, patch.source(tile, 0));
+          } else {
+            part.rows[i] = worker.scratch + i * side * lanes();
+            gather(ring.at(top + i, plane.index, valid[kX].begin), valid[kX], patch.source(tile, 0),
+                   1, side, part.rows[i]);
+          }
+        }
+        transform(part);
+        tile += part.tiles;
+      }
+    });
+  }
+
+  void list_chunks(const Slots& inputs, Worker& worker) const {
+    worker.chunks.clear();
+    for (const Plane& plane : planes_) {
+      worker.chunks.push_back({inputs.at(0, std::ssize(worker.chunks)), plane.channels.size()});
+    }
+  }
+
+  float* weights_at(int64_t position, Range panel) const {
+    return weights_ + positions_[position].offset +
+           positions_[position].depth * panel.begin * lanes();
+  }
+
+  void multiply(int64_t position, Range panel, int64_t tiles, const Slots& products,
+                const Worker& worker, PrefetchQueue& queue) const {
+    Product product{.chunks = std::span(worker.chunks).first(positions_[position].planes),
+                    .chunk_offset = position * products.position_stride,
+                    .count = tiles,
+                    .weights = weights_at(position, panel),
+                    .vectors = panel.size(),
+                    .out_stride = lanes(),
+                    .prefetch = &queue};
+    for (int64_t v = 0; v < panel.size(); ++v)
+      product.out[v] = products.at(position, panel.begin + v);
+    kernels().multiply(product);
+  }
+
+  void transform_out(const Grid& grid, Range tiles, int64_t vector, const Slots& slots,
+                     Worker& worker) const {
+    const Ring& ring = out_ring(grid.workspace);
+    grid.for_each_run(tiles, [&](Rect run, int64_t first) {
+      const int64_t rows = run[kY].size();
+      const int64_t whole = rows == kTile ? run[kX].size() / kTile : 0;
+      TileRun part{{}, whole, slots.at(0, vector) + first * lanes(), slots.position_stride};
+      for (int64_t i = 0; i < rows; ++i)
+        part.rows[i] = out_at(ring, vector, run[kY].begin + i, run[kX].begin);
+      kernels().from_winograd(part, out_stride(), bias(vector), slope(vector));
+
+      for (int64_t x = whole * kTile; x < run[kX].size(); x += kTile) {
+        TileRun edge{{}, 1, part.transformed + x / kTile * lanes(), slots.position_stride};
+        for (int64_t i = 0; i < kTile; ++i) edge.rows[i] = worker.scratch + i * kTile * lanes();
+        kernels().from_winograd(edge, lanes(), bias(vector), slope(vector));
+        for (int64_t i = 0; i < rows; ++i) {
+          kernels().copy(edge.rows[i], lanes(), part.rows[i] + x * out_stride(), out_stride(),
+                         std::min<int64_t>(kTile, run[kX].size() - x));
+        }
+      }
+    });
+  }
+
+  void prefetch_input(Rect run, const Grid& grid, PrefetchList& list) const {
+    const Rect area = stage_area(run);
+    for (size_t i = 0; i < stage().sources.size(); ++i) {
+      const Read rows = stage().read(i, kY, area[kY]);
+      list.add(grid.workspace.rings[rows.stage], {rows.range, stage().read(i, kX, area[kX]).range});
+    }
+  }
+
+  void pack(Range panel, const std::vector<float>& plain) const {
+    const int64_t width = panel.size() * lanes();
+    const int64_t inputs = in_planes().back().channels.end;
+    std::vector<const ConvChannel*> channels(width);
+    for (int64_t lane = 0; lane < width; ++lane)
+      channels[lane] = channel_at(panel.begin * lanes() + lane);
+    std::array<PanelRow, 9> filters{};
+    std::array<PanelRow, kPositions> transformed{};
+    int64_t row = 0;
+    for (const Plane& plane : planes_) {
+      for (int64_t input = plane.channels.begin; input < plane.channels.end; ++input, ++row) {
+        for (int64_t lane = 0; lane < width; ++lane) {
+          if (channels[lane] == nullptr) continue;
+          const float* filter = &plain[(channels[lane]->filter * inputs + input) * 9];
+          for (size_t tap = 0; tap < 9; ++tap)
+            filters[tap][lane] = channels[lane]->gain * filter[tap];
+        }
+        transform_filters(filters, transformed);
+        for (int position = 0; position < kPositions; ++position) {
+          if (row >= positions_[position].depth) continue;
+          std::copy_n(transformed[position].begin(), width,
+                      weights_at(position, panel) + row * width);
+        }
+      }
+    }
+  }
+
+  std::vector<Plane> planes_;
+  std::vector<Range> panels_;
+  std::array<Position, kPositions> positions_{};
+  int64_t weight_floats_ = 0;
+  float* weights_ = nullptr;
+  Floats zeros_;
+};
+
+}  // namespace
+
+std::unique_ptr<Layer> make_winograd_conv(const LayerSpec& spec) {
+  return std::make_unique<WinogradConv>(spec);
+}
+
+}  // namespace flatout::stream::cpu

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <vector>
+
+#include "core/pixels.h"
+#include "core/team.h"
+#include "stream/cpu/kernels/kernels.h"
+#include "stream/cpu/ring.h"
+
+namespace flatout::stream::cpu {
+
+// Builds a PrefetchQueue.
+class PrefetchList {
+ public:
+  void clear() { addresses_.clear(); }
+  void add(const float* start, int64_t floats, int64_t lanes) {
+    const auto* bytes = reinterpret_cast<const char*>(start);
+    const auto size = floats * static_cast<int64_t>(sizeof(float));
+    for (int64_t at = 0; at < size; at += lanes * kCacheLine) addresses_.push_back(bytes + at);
+  }
+  // The part of `area` that the ring has columns for.
+  void add(const Ring& ring, Rect area) {
+    const Range columns = area[kX].within(ring.columns);
+    if (columns.empty()) return;
+    for (int64_t y = area[kY].begin; y < area[kY].end; ++y) {
+      const float* start = ring.at(y, 0, columns.begin);
+      for (int64_t plane = 0; plane < ring.planes; ++plane) {
+        add(start + plane * ring.plane_stride(), columns.size() * ring.lanes, ring.lanes);
+      }
+    }
+  }
+  PrefetchQueue queue() const { return {addresses_.data(), addresses_.data() + addresses_.size()}; }
+
+ private:
+  std::vector<const char*> addresses_;
+};
+
+// One thread's own memory. The lists are kept between tasks so that they needn't be allocated.
+struct alignas(128) Worker {
+  float* scratch = nullptr;
+  std::vector<Chunk> chunks;
+  std::vector<Tap> taps;
+  std::vector<float*> channels;
+  PrefetchList prefetch;
+
+  // Pixels of `ring` from (y, x) on, as the image's source and sink see them.
+  Samples samples(const Ring& ring, int64_t channel_count, int64_t y, int64_t x) {
+    channels.clear();
+    for (int64_t c = 0; c < channel_count; ++c) {
+      channels.push_back(ring.at(y, c / ring.lanes, x) + c % ring.lanes);
+    }
+    return {channels, ring.lanes};
+  }
+};
+
+// What all layers share while a rectangle runs.
+struct Workspace {
+  Team team;
+  std::vector<Worker> workers;
+  float* shared_scratch = nullptr;
+  std::vector<Ring> rings;  // One for each stage.
+  const PixelSource* image = nullptr;
+  Size image_offset{};
+
+  explicit Workspace(int threads) : team(threads), workers(threads) {}
+
+  // Shares out `area` as pieces of single rows, at most `widest` long: task(y, columns, worker).
+  template <class Task>
+  void for_each_piece(Rect area, int64_t widest, const Task& task) {
+    const int64_t rows = area[kY].size();
+    int64_t pieces = ceil_div(area[kX].size(), widest);
+    if (pieces > 1) pieces = std::min(round_up(pieces, team.size()), area[kX].size());
+    // Column by column, so that each thread keeps to its own part of every stage.
+    team.for_each(rows * pieces, [&](int64_t index, int worker) {
+      task(area[kY].begin + index % rows, area[kX].piece(index / rows, pieces), workers[worker]);
+    });
+  }
+};
+
+}  // namespace flatout::stream::cpu

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "core/budget.h"
+#include "stream/schedule.h"
+
+namespace flatout::stream {
+
+// How to cut the result into rectangles: slabs from the top, and each slab's bands from the left.
+struct Plan {
+  Size rectangle{};
+  double step_bytes = 0;
+  double memory_bytes = 0;  // The stages' rows, and the rows of both files that are held.
+};
+
+// The plan for `wanted` of the last stage that best weighs time against memory, among those that
+// fit the budget; if none does, the smallest. A `rectangle` that is given is kept. `step_bytes` is
+// the size of step that would keep the back end busiest.
+Plan make_plan(const Stages& stages, std::span<const Traits> traits, Rect wanted, double step_bytes,
+               const Budget& budget, std::optional<Size> rectangle);
+
+// The arithmetic that rectangles of this size do, over the arithmetic that `wanted` needs.
+double work_factor(const Stages& stages, std::span<const Traits> traits, Rect wanted,
+                   Size rectangle);
+
+}  // namespace flatout::stream

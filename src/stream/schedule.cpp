@@ -1,0 +1,101 @@
+#include "stream/schedule.h"
+
+#include <cmath>
+
+namespace flatout::stream {
+namespace {
+
+// A stage that works on demand may take this many rows at once, to answer a reader in one step.
+constexpr int64_t kLeastRowsOnDemand = 4;
+
+bool works_on_demand(const Traits& traits) { return traits.granule_rows <= traits.alignment[kY]; }
+
+}  // namespace
+
+std::vector<Range> stage_ranges(const Stages& stages, std::span<const Traits> traits, Axis axis,
+                                Range out) {
+  std::vector<Range> ranges(stages.size());
+  ranges.back() = out;
+  for (size_t i = stages.size(); i-- > 0;) {
+    ranges[i] = ranges[i].aligned(traits[i].alignment[axis]).within(stages[i].shape.extent(axis));
+    for (size_t k = 0; k < stages[i].read_count(); ++k) {
+      const Read read = stages[i].read(k, axis, ranges[i]);
+      ranges[read.stage] = hull(ranges[read.stage], read.range);
+    }
+  }
+  return ranges;
+}
+
+Schedule::Schedule(const Stages& stages, std::span<const Traits> traits, Rect out,
+                   double step_bytes)
+    : stages_(stages),
+      traits_(traits),
+      rows_(stage_ranges(stages, traits, kY, out[kY])),
+      columns_(stage_ranges(stages, traits, kX, out[kX])) {
+  for (size_t i = 0; i < stages.size(); ++i) {
+    const int64_t granule = traits[i].granule_rows;
+    const double granule_bytes =
+        traits[i].bytes_per_pixel * static_cast<double>(granule * columns_[i].size());
+    const int64_t least = works_on_demand(traits[i]) ? ceil_div(kLeastRowsOnDemand, granule) : 1;
+    step_rows_.push_back(granule *
+                         std::max<int64_t>(least, std::llround(step_bytes / granule_bytes)));
+  }
+}
+
+void Schedule::play(const Visit& visit) const {
+  std::vector<int64_t> done;
+  done.reserve(rows_.size());
+  for (const Range rows : rows_) done.push_back(rows.begin);
+  make_rows(static_cast<int>(stages_.size()) - 1, rows_.back().end, done, visit);
+}
+
+void Schedule::make_rows(int stage, int64_t end, std::vector<int64_t>& done,
+                         const Visit& visit) const {
+  const Range all = rows_[stage];
+  const int64_t step = step_rows_[stage];
+  const int64_t asked = round_up(end, traits_[stage].alignment[kY]);
+  while (done[stage] < end) {
+    Range rows{done[stage], std::min(done[stage] + step, all.end)};
+    if (works_on_demand(traits_[stage])) {
+      rows.end = std::min(rows.end, asked);
+    } else if (rows.begin == all.begin && asked < all.end && all.size() >= 32 * step) {
+      // One short step puts all later ones in phase with the reader's, which shortens every delay.
+      rows.end = rows.begin + (asked - rows.begin - 1) % step + 1;
+    }
+    for (size_t k = 0; k < stages_[stage].read_count(); ++k) {
+      const Read read = stages_[stage].read(k, kY, rows);
+      if (!read.range.empty()) make_rows(read.stage, read.range.end, done, visit);
+    }
+    visit(stage, rows);
+    done[stage] = rows.end;
+  }
+}
+
+std::vector<int64_t> Schedule::rows_held() const {
+  // For each stage, the first row that each of its readers still needs.
+  std::vector<std::vector<int64_t>> first_needed(stages_.size());
+  std::vector<std::vector<size_t>> slots(stages_.size());
+  for (size_t i = 0; i < stages_.size(); ++i) {
+    for (size_t k = 0; k < stages_[i].read_count(); ++k) {
+      const Read read = stages_[i].read(k, kY, rows_[i]);
+      slots[i].push_back(first_needed[read.stage].size());
+      if (!read.range.empty()) first_needed[read.stage].push_back(read.range.begin);
+    }
+  }
+  std::vector<int64_t> held(stages_.size());
+  play([&](int stage, Range rows) {
+    int64_t first = rows.begin;
+    for (const int64_t needed : first_needed[stage]) first = std::min(first, needed);
+    held[stage] = std::max(held[stage], rows.end - first);
+
+    const Range remaining{rows.end, rows_[stage].end};
+    for (size_t k = 0; k < stages_[stage].read_count(); ++k) {
+      const Read read = stages_[stage].read(k, kY, remaining.empty() ? rows : remaining);
+      if (read.range.empty()) continue;
+      first_needed[read.stage][slots[stage][k]] = remaining.empty() ? INT64_MAX : read.range.begin;
+    }
+  });
+  return held;
+}
+
+}  // namespace flatout::stream

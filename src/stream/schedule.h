@@ -1,0 +1,50 @@
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "stream/stages.h"
+
+namespace flatout::stream {
+
+// How a back end wants one stage run, and roughly what that costs it.
+struct Traits {
+  Size alignment{1, 1};  // Every step starts and ends on multiples of this.
+  // Steps are efficient in multiples of this many rows. If it is no more than the alignment, the
+  // stage makes just the rows that are asked for.
+  int64_t granule_rows = 1;
+  double bytes_per_pixel = 0;
+  double ns_per_pixel = 0;
+  double ns_per_step = 0;
+};
+
+// For each stage, the positions to compute along one axis for positions `out` of the last.
+std::vector<Range> stage_ranges(const Stages& stages, std::span<const Traits> traits, Axis axis,
+                                Range out);
+
+// The order in which one rectangle's rows pass through the stages. Each stage makes rows only when
+// a later one needs them, so each holds few: a skip connection becomes a delay line.
+class Schedule {
+ public:
+  using Visit = std::function<void(int stage, Range rows)>;
+
+  // Steps write about `step_bytes` each, and at least one granule. The arguments must outlive this.
+  Schedule(const Stages& stages, std::span<const Traits> traits, Rect out, double step_bytes);
+
+  Rect area(size_t stage) const { return {rows_[stage], columns_[stage]}; }
+  // Visits every step. When one is visited, all the rows that it reads have been.
+  void play(const Visit& visit) const;
+  // For each stage, the most rows that must be held at once: as a ring, row y goes at y % that.
+  std::vector<int64_t> rows_held() const;
+
+ private:
+  void make_rows(int stage, int64_t end, std::vector<int64_t>& done, const Visit& visit) const;
+
+  const Stages& stages_;
+  std::span<const Traits> traits_;
+  std::vector<Range> rows_;
+  std::vector<Range> columns_;
+  std::vector<int64_t> step_rows_;
+};
+
+}  // namespace flatout::stream

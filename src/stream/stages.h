@@ -1,0 +1,60 @@
+#pragma once
+
+#include <vector>
+
+#include "graph/graph.h"
+
+// The graph as a back end runs it: each stage is one kernel that fills one buffer of rows.
+namespace flatout::stream {
+
+struct Source {
+  int stage = 0;
+  bool doubled = false;  // Read as if enlarged twice by repeating each pixel.
+};
+
+// One channel that a convolution makes: x = gain * (filter applied) + bias, times `slope` if x < 0.
+struct ConvChannel {
+  int64_t filter = 0;
+  float gain = 1;
+  float bias = 0;
+  float slope = 1;
+};
+
+// A pointwise function applied in place to a stage's result.
+struct Finish {
+  graph::Pointwise pointwise;
+  int operand = -1;  // The stage that gives the second operand, unless that is constant.
+};
+
+// The positions of another stage that one step reads.
+struct Read {
+  int stage = 0;
+  Range range;
+};
+
+struct Stage {
+  graph::Op op;                 // Never Pointwise or Foreign.
+  std::vector<Source> sources;  // Their channels are concatenated.
+  Size input_size{};
+  Shape shape;
+  double flops_per_pixel = 0;
+
+  // For a convolution, each of whose results may fill a block of pixels: the channels of the
+  // block's first pixel, then those of the second, row by row.
+  Size block{1, 1};
+  std::vector<ConvChannel> channels;
+
+  std::vector<Finish> finishes;
+
+  // The positions of `op`'s input, clamped to it, behind positions `out` of this stage.
+  Range input_for(Axis axis, Range out) const;
+  // Everything that they read, sources first and then operands, is numbered up to read_count().
+  size_t read_count() const { return sources.size() + finishes.size(); }
+  // An empty range for a finish that has no operand.
+  Read read(size_t index, Axis axis, Range out) const;
+};
+
+// Sources before their readers: the image first, the result last.
+using Stages = std::vector<Stage>;
+
+}  // namespace flatout::stream
