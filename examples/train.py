@@ -1,7 +1,7 @@
 """Trains denoise.onnx on generated pictures and draws noisy.jpg, both beside this script.
 
-    python3 -m venv /tmp/train && /tmp/train/bin/pip install -r requirements/train.txt
-    /tmp/train/bin/python examples/train.py
+python3 -m venv /tmp/train && /tmp/train/bin/pip install -r requirements/train.txt
+/tmp/train/bin/python examples/train.py
 """
 
 import io

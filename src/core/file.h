@@ -27,8 +27,6 @@ class File {
   static File open_input(const std::filesystem::path& path);
 
   int descriptor() const { return descriptor_; }
-  // For when something else has become responsible for closing it.
-  void release() { descriptor_ = -1; }
   int64_t size() const;
   // Fewer than `count` bytes only where the file ends or fails.
   std::string read_at(int64_t offset, int64_t count) const;

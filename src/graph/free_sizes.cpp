@@ -1,5 +1,6 @@
 #include "graph/free_sizes.h"
 
+#include <numeric>
 #include <unordered_set>
 
 #include "graph/rewrites.h"
@@ -7,13 +8,25 @@
 namespace flatout::graph {
 namespace {
 
+// Covers the usual strides and scales, and leaves sizes small enough for float arithmetic on
+// shapes.
+constexpr int64_t kUsualGrowth = int64_t{1024} * 9 * 5;
+constexpr int64_t kMostGrowth = int64_t{1} << 24;
+
+// Thrown to start again, when a stride doesn't divide the growth.
+struct GrowthLacks : std::exception {
+  explicit GrowthLacks(int64_t missing) : factor(missing) {}
+  int64_t factor;
+};
+
 class SizeFreer {
  public:
-  SizeFreer(const OnnxModel& model, const Shape& input, const Layout& layout, bool is_declared)
+  SizeFreer(const OnnxModel& model, const Shape& input, const Layout& layout, bool is_declared,
+            int64_t growth)
       : model_(model),
         is_declared_(is_declared),
         small_(model, input, layout),
-        large_(model, {input.channels, {input.size[kY] + kGrowth, input.size[kX] + kGrowth}},
+        large_(model, {input.channels, {input.size[kY] + growth, input.size[kX] + growth}},
                layout) {
     for (const OnnxNode& node : model.nodes) {
       for (const std::string& name : node.inputs) users_.emplace(name, &node);
@@ -59,7 +72,10 @@ class SizeFreer {
   bool follows_size(const OnnxNodes& nodes) {
     for (const OnnxNode& node : nodes) small_.add(node);
     try {
-      for (const OnnxNode& node : nodes) large_.add(node);
+      for (const OnnxNode& node : nodes) {
+        check_stride(node);
+        large_.add(node);
+      }
     } catch (const Error&) {
       return false;
     }
@@ -70,6 +86,20 @@ class SizeFreer {
     const Shape large = large_.node(std::get<Image>(*large_.find(output))).shape;
     return large.channels == small.channels && large.size[kY] > small.size[kY] &&
            large.size[kX] > small.size[kX];
+  }
+
+  void check_stride(const OnnxNode& node) const {
+    const auto* made = std::get_if<Image>(small_.find(node.outputs[0]));
+    const auto* given =
+        node.inputs.empty() ? nullptr : std::get_if<Image>(small_.find(node.inputs[0]));
+    if (made == nullptr || given == nullptr || made->node == given->node) return;
+    const Size small = small_.node(*given).shape.size;
+    const Size large = large_.node(std::get<Image>(*large_.find(node.inputs[0]))).shape.size;
+    for (const Axis axis : kAxes) {
+      const int64_t stride = stride_of(small_.node(*made).op, axis);
+      const int64_t missing = stride / std::gcd(stride, large[axis] - small[axis]);
+      if (missing > 1) throw GrowthLacks(missing);
+    }
   }
 
   // Nodes that would work at any size, but in a fixed-size export no longer do what was meant.
@@ -127,9 +157,16 @@ OnnxModel with_constants_folded(OnnxModel model, const Layout& layout) {
   return model;
 }
 
-std::vector<OnnxNode> free_sizes(const OnnxModel& model, const Shape& input, const Layout& layout,
-                                 bool is_declared) {
-  return SizeFreer(model, input, layout, is_declared).run();
+FreedGraph free_sizes(const OnnxModel& model, const Shape& input, const Layout& layout,
+                      bool is_declared) {
+  for (int64_t growth = kUsualGrowth; growth <= kMostGrowth;) {
+    try {
+      return {SizeFreer(model, input, layout, is_declared, growth).run(), growth};
+    } catch (const GrowthLacks& lack) {
+      growth *= lack.factor;
+    }
+  }
+  throw Unanalysable("its strides multiply to more than flatout can follow");
 }
 
 }  // namespace flatout::graph

@@ -4,9 +4,12 @@
 
 namespace flatout::graph {
 
-// How much larger the second of two trial sizes is. Every usual stride and scale divides it, so a
-// graph that accepts one size accepts the other, and each tensor's growth shows its resolution.
-inline constexpr int64_t kGrowth = int64_t{1024} * 9 * 5 * 7;
+struct FreedGraph {
+  std::vector<OnnxNode> nodes;
+  // A step in the input's size that every stride divides. A graph that accepts one size accepts the
+  // next, and each tensor's growth between the two shows its resolution.
+  int64_t growth_px = 0;
+};
 
 // The graph holds a size that is right for one input size only, and can't be freed.
 class BakedSize : public Unanalysable {
@@ -19,10 +22,10 @@ class BakedSize : public Unanalysable {
 OnnxModel with_constants_folded(OnnxModel model, const Layout& layout);
 
 // The model's nodes, rewritten so that they hold no size. The graph is followed at `input` and at
-// a size kGrowth larger, side by side; a node whose output doesn't grow has a size baked in. That
-// is mended only if `is_declared`, because only then is it known which input the size belongs to.
+// a much larger size, side by side; a node whose output doesn't grow has a size baked in. That is
+// mended only if `is_declared`, because only then is it known which input the size belongs to.
 // Throws SizeRejected, BakedSize or Unanalysable.
-std::vector<OnnxNode> free_sizes(const OnnxModel& model, const Shape& input, const Layout& layout,
-                                 bool is_declared);
+FreedGraph free_sizes(const OnnxModel& model, const Shape& input, const Layout& layout,
+                      bool is_declared);
 
 }  // namespace flatout::graph

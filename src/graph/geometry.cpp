@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "graph/free_sizes.h"
+#include "core/error.h"
 
 namespace flatout::graph {
 namespace {
@@ -33,17 +33,17 @@ AxisGeometry::AxisGeometry(Axis axis, const Graph& small, const Graph& large,
     : axis_(axis) {
   for (size_t i = 0; i < small.nodes.size(); ++i) {
     growth_.push_back(large.nodes[i].shape.size[axis] - small.nodes[i].shape.size[axis]);
-    alignment_px_ = std::lcm(alignment_px_, kGrowth / std::gcd(kGrowth, growth_.back()));
-    if (growth_.back() > 1024 * kGrowth) {
+    alignment_px_ = std::lcm(alignment_px_, growth_[0] / std::gcd(growth_[0], growth_.back()));
+    if (growth_.back() > 1024 * growth_[0]) {
       throw Error("{} enlarges more than 1024 times", small.nodes[i].origin.describe());
     }
   }
   const auto lost_before =
       static_cast<int64_t>(-excess_px(*this, small.input().size[axis], output_size) / 2);
-  trim_px_ = std::max<int64_t>(0, ceil_div(lost_before * kGrowth, growth_.back()));
-  output_offset_px_ = trim_px_ * growth_.back() / kGrowth - lost_before;
+  trim_px_ = std::max<int64_t>(0, ceil_div(lost_before * growth_[0], growth_.back()));
+  output_offset_px_ = trim_px_ * growth_.back() / growth_[0] - lost_before;
 
-  const Range block = Range{0, alignment_px_}.shifted(round_down(kGrowth / 2, alignment_px_));
+  const Range block = Range{0, alignment_px_}.shifted(round_down(growth_[0] / 2, alignment_px_));
   const Range out = Range{scaled(block.begin), scaled(block.end)}.shifted(output_offset_px_);
   const Range tile = tile_for(large, out.within(large.output().extent(axis)));
   const Range kept = block.shifted(trim_px_);
@@ -51,14 +51,16 @@ AxisGeometry::AxisGeometry(Axis axis, const Graph& small, const Graph& large,
   halo_px_ = trim_px_ + round_up(reach - trim_px_, alignment_px_);
 }
 
-double AxisGeometry::scale() const { return static_cast<double>(growth_.back()) / kGrowth; }
+double AxisGeometry::scale() const {
+  return static_cast<double>(growth_.back()) / static_cast<double>(growth_[0]);
+}
 
 int64_t AxisGeometry::scaled(int64_t input_px) const {
-  return ceil_div(input_px * growth_.back(), kGrowth);
+  return ceil_div(input_px * growth_.back(), growth_[0]);
 }
 
 int64_t AxisGeometry::shrunk(const Graph& graph, size_t node, int64_t input_px) const {
-  return graph.nodes[node].shape.size[axis_] - input_px * growth_[node] / kGrowth;
+  return graph.nodes[node].shape.size[axis_] - input_px * growth_[node] / growth_[0];
 }
 
 Range AxisGeometry::tile_for(const Graph& graph, Range out) const {
@@ -69,8 +71,8 @@ Range AxisGeometry::tile_for(const Graph& graph, Range out) const {
   int64_t spare_after = size;
   for (size_t i = 0; i < needed.size(); ++i) {
     const int64_t unneeded_after = graph.nodes[i].shape.size[axis_] - needed[i].end;
-    spare_before = std::min(spare_before, needed[i].begin * kGrowth / growth_[i]);
-    spare_after = std::min(spare_after, unneeded_after * kGrowth / growth_[i]);
+    spare_before = std::min(spare_before, needed[i].begin * growth_[0] / growth_[i]);
+    spare_after = std::min(spare_after, unneeded_after * growth_[0] / growth_[i]);
   }
   return {round_down(spare_before, alignment_px_), size - round_down(spare_after, alignment_px_)};
 }

@@ -11,8 +11,8 @@ namespace flatout::graph {
 class AxisGeometry {
  public:
   AxisGeometry() = default;
-  // `large` is the graph for an input kGrowth larger than `small`'s. `output_size` gives the size
-  // of the result along this axis for an input size, if the graph accepts that.
+  // `large` is the graph for an input that is one FreedGraph::growth_px larger. `output_size` gives
+  // the size of the result along this axis for an input size, if the graph accepts that.
   AxisGeometry(Axis axis, const Graph& small, const Graph& large,
                const std::function<std::optional<int64_t>(int64_t)>& output_size);
 
@@ -37,7 +37,7 @@ class AxisGeometry {
 
  private:
   Axis axis_ = kY;
-  std::vector<int64_t> growth_;  // Of each node, for kGrowth input pixels.
+  std::vector<int64_t> growth_;  // Of each node, from the small graph to the large.
   int64_t alignment_px_ = 1;
   int64_t halo_px_ = 0;
   int64_t trim_px_ = 0;

@@ -1,5 +1,7 @@
 #include "graph/graph.h"
 
+#include <cmath>
+
 #include "core/overloaded.h"
 
 namespace flatout::graph {
@@ -67,6 +69,24 @@ std::vector<Range> needs(const Graph& graph, Axis axis, Range out) {
     }
   }
   return needed;
+}
+
+int64_t stride_of(const Op& op, Axis axis) {
+  return std::visit(Overloaded{
+                        [&](const Conv& conv) { return conv.window[axis].stride; },
+                        [&](const Pool& pool) { return pool.window[axis].stride; },
+                        [&](const Foreign& foreign) { return foreign.window[axis].stride; },
+                        [&](const SpaceToDepth& blocks) { return blocks.block[axis]; },
+                        [&](const Resize& resize) {
+                          const double ratio =
+                              resize.resample[axis].step / resize.resample[axis].divisor;
+                          return ratio > 1 && ratio <= 64 && ratio == std::floor(ratio)
+                                     ? static_cast<int64_t>(ratio)
+                                     : 1;
+                        },
+                        [](const auto&) { return int64_t{1}; },
+                    },
+                    op);
 }
 
 double flops_per_pixel(const Op& op) {

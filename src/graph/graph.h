@@ -156,6 +156,9 @@ Range needs(const Op& op, Axis axis, Range out, int64_t input_size);
 // The same for every node, given positions `out` of the result.
 std::vector<Range> needs(const Graph& graph, Axis axis, Range out);
 
+// How many input positions `op` moves for each output position, if that is a whole number; else 1.
+int64_t stride_of(const Op& op, Axis axis);
+
 // Arithmetic for one output pixel: two for each multiply-add of a direct convolution, else none.
 double flops_per_pixel(const Op& op);
 

@@ -55,11 +55,16 @@ Network::Network(OnnxModel model, int64_t channels) {
       input_.channels = candidate;
       analyse(model);
       obstacle_.clear();
-      has_baked_size_ = false;
       return;
     } catch (const Unanalysable& error) {
       if (obstacle_.empty()) obstacle_ = error.what();
-      has_baked_size_ |= dynamic_cast<const BakedSize*>(&error) != nullptr;
+      // Whatever ran would be right for one size only, and nothing says which.
+      if (dynamic_cast<const BakedSize*>(&error) != nullptr && declared_ == Size{}) {
+        throw Error(
+            "{}, though the input's size is free; export it with that size fixed, or with scale "
+            "factors",
+            error.what());
+      }
     }
   }
   input_.channels = candidates.front();
@@ -75,19 +80,20 @@ void Network::analyse(const OnnxModel& original) {
       input_.size[axis] = declared_[axis] > 0 ? declared_[axis] : kTrialSize + trial;
     }
     try {
-      model_.nodes = free_sizes(model_, input_, layout_, declared_ != Size{});
-      break;
+      FreedGraph freed = free_sizes(model_, input_, layout_, declared_ != Size{});
+      model_.nodes = std::move(freed.nodes);
+      measure(freed.growth_px);
+      return;
     } catch (const SizeRejected& error) {
       if (is_fixed || trial == kTrials) throw Unanalysable("{}", error.what());
     }
   }
-  measure();
 }
 
-void Network::measure() {
+void Network::measure(int64_t growth_px) {
   const Lowering lowering = follow(input_.size);
   const Graph small = lowering.finish();
-  const Graph large = follow({input_.size[kY] + kGrowth, input_.size[kX] + kGrowth}).finish();
+  const Graph large = follow({input_.size[kY] + growth_px, input_.size[kX] + growth_px}).finish();
   Geometry geometry;
   for (const Axis axis : kAxes) {
     geometry.axes[axis] =
@@ -97,8 +103,8 @@ void Network::measure() {
     const Node& node = large.nodes[i];
     double flops = flops_per_pixel(node.op);
     for (const Axis axis : kAxes) {
-      flops *=
-          static_cast<double>(node.shape.size[axis] - small.nodes[i].shape.size[axis]) / kGrowth;
+      flops *= static_cast<double>(node.shape.size[axis] - small.nodes[i].shape.size[axis]) /
+               static_cast<double>(growth_px);
     }
     geometry.flops_per_pixel += flops;
     if (!geometry.first_foreign && std::holds_alternative<Foreign>(node.op)) {

@@ -33,7 +33,6 @@ class Network {
   // Missing if the graph can't be followed; obstacle() then says why.
   const std::optional<Geometry>& geometry() const { return geometry_; }
   const std::string& obstacle() const { return obstacle_; }
-  bool has_baked_size() const { return has_baked_size_; }
 
   // These need a geometry. `lower` gives nothing if the graph doesn't accept the size.
   std::optional<Graph> lower(Size size) const;
@@ -44,7 +43,7 @@ class Network {
 
  private:
   void analyse(const OnnxModel& original);
-  void measure();
+  void measure(int64_t growth_px);
   Lowering follow(Size size) const;
   std::optional<int64_t> output_size(Axis axis, int64_t input_size) const;
 
@@ -55,7 +54,6 @@ class Network {
   std::vector<Origin> global_operators_;
   std::optional<Geometry> geometry_;
   std::string obstacle_;
-  bool has_baked_size_ = false;
 };
 
 }  // namespace flatout::graph

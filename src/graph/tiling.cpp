@@ -71,8 +71,10 @@ Tiling::Tile Tiling::tile_for(Rect area) const {
   // A tile can be too small for the graph though it holds all that is needed. It grows at its end
   // where it can, because rows above it may be gone.
   while (true) {
-    const std::optional<Graph> graph = network_.lower({input[kY].size(), input[kX].size()});
-    if (graph && !misfit(*graph)) {
+    const Size size{input[kY].size(), input[kX].size()};
+    const bool is_whole = size == frame_.graph.input().size;
+    const std::optional<Graph> graph = is_whole ? frame_.graph : network_.lower(size);
+    if (graph && (is_whole || !misfit(*graph))) {
       Tile tile{{}, graph->output(), {}};
       for (const Axis axis : kAxes) {
         tile.input[axis] = input[axis].shifted(-frame_.image_offset[axis]);

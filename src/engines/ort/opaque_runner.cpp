@@ -93,10 +93,7 @@ class OpaqueRunner : public ImageRunner {
       const Size made{dims[layout.find('Y')], dims[layout.find('X')]};
       const int64_t times = std::max<int64_t>(1, made[kY] / size[kY]);
       const int64_t over = std::max<int64_t>(1, size[kY] / std::max<int64_t>(1, made[kY]));
-      // With a size baked in, another ratio than 1 would be an accident of this image's size.
-      const bool is_accident =
-          network.has_baked_size() && network.declared_size() == Size{} && made != size;
-      if (is_accident || over > 32 ||
+      if (over > 32 ||
           Size{made[kY] * over, made[kX] * over} != Size{size[kY] * times, size[kX] * times})
         continue;
       layout_ = layout;

@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 
+#include "core/denormals.h"
 #include "core/shared_library.h"
 #include "core/units.h"
 
@@ -99,6 +100,8 @@ Session::Session(const graph::OnnxModel& model, int threads, double activation_b
     check(ort.AddSessionConfigEntry(options.get(), key, "1"));
   }
   const std::string bytes = graph::serialize_with_free_sizes(model);
+  // ONNX Runtime would leave the calling thread flushing for good.
+  const FlushDenormals flush;
   session = create(ort.ReleaseSession, ort.CreateSessionFromArray, environment.get(), bytes.data(),
                    bytes.size(), options.get());
 }
@@ -121,6 +124,7 @@ Tensor Session::run(const Tensor& input) {
   const char* output_name = output_name_.c_str();
   std::shared_ptr<OrtValue> result;
   try {
+    const FlushDenormals flush;
     result = create(ort.ReleaseValue, ort.Run, objects_->session.get(), options.get(), &input_name,
                     &given_value, 1, &output_name, 1);
   } catch (const Error&) {

@@ -1,5 +1,9 @@
 #include "image/tiff/handle.h"
 
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <array>
 #include <cerrno>
 #include <cstdio>
@@ -8,19 +12,68 @@
 
 namespace flatout::image::tiff {
 
-Handle::Handle(File file, std::filesystem::path path, const char* mode)
-    : path_(std::move(path)), is_writing_(mode[0] == 'w') {
+struct Handle::Callbacks {
+  static Handle& self(void* handle) { return *static_cast<Handle*>(handle); }
+
+  template <auto kTransfer>
+  static tmsize_t transfer(void* handle, void* data, tmsize_t size) {
+    Handle& file = self(handle);
+    tmsize_t done = 0;
+    while (done < size) {
+      const ssize_t more =
+          kTransfer(file.descriptor_, static_cast<char*>(data) + done, size - done, file.position_);
+      if (more < 0 && file.error_.empty()) file.error_ = std::generic_category().message(errno);
+      if (more <= 0) break;
+      done += more;
+      file.position_ += more;
+    }
+    return done;
+  }
+
+  static toff_t size(void* handle) {
+    struct stat status{};
+    return fstat(self(handle).descriptor_, &status) == 0 ? status.st_size : 0;
+  }
+
+  static toff_t seek(void* handle, toff_t offset, int whence) {
+    if (whence == SEEK_CUR) offset += self(handle).position_;
+    if (whence == SEEK_END) offset += size(handle);
+    if (offset > INT64_MAX / 2) return -1;
+    self(handle).position_ = static_cast<int64_t>(offset);
+    return offset;
+  }
+
+  static int map(void* handle, void** start, toff_t* length) {
+    *length = size(handle);
+    *start = mmap(nullptr, *length, PROT_READ, MAP_SHARED, self(handle).descriptor_, 0);
+    if (*start == MAP_FAILED) return 0;
+    self(handle).mapping_ = {static_cast<std::byte*>(*start), *length};
+    return 1;
+  }
+
+  static int keep_error(TIFF* /*tiff*/, void* handle, const char* /*module*/, const char* format,
+                        va_list arguments) {
+    std::array<char, 256> text{};
+    std::vsnprintf(text.data(), text.size(), format, arguments);
+    if (self(handle).error_.empty()) self(handle).error_ = text.data();
+    return 1;
+  }
+};
+
+Handle::Handle(int descriptor, std::filesystem::path path, const char* mode)
+    : descriptor_(descriptor), path_(std::move(path)), is_writing_(mode[0] == 'w') {
   const std::unique_ptr<TIFFOpenOptions, decltype(&TIFFOpenOptionsFree)> options(
       TIFFOpenOptionsAlloc(), TIFFOpenOptionsFree);
-  TIFFOpenOptionsSetErrorHandlerExtR(options.get(), keep_error, this);
+  TIFFOpenOptionsSetErrorHandlerExtR(options.get(), Callbacks::keep_error, this);
   TIFFOpenOptionsSetWarningHandlerExtR(
       options.get(), [](TIFF*, void*, const char*, const char*, va_list) { return 1; }, nullptr);
-  errno = 0;
-  tiff_ = TIFFFdOpenExt(file.descriptor(), "", mode, options.get());
+  tiff_ = TIFFClientOpenExt(
+      "TIFF", mode, this, Callbacks::transfer<pread>, Callbacks::transfer<pwrite>, Callbacks::seek,
+      [](void*) { return 0; }, Callbacks::size, Callbacks::map,
+      [](void*, void* start, toff_t length) { munmap(start, length); }, options.get());
+  if (tiff_ == nullptr) check(false);
   // An unreadable tag is reported as an error even where libtiff goes on without it.
-  if (tiff_ != nullptr) forget_errors();
-  check(tiff_ != nullptr);
-  file.release();
+  error_.clear();
 }
 
 Handle::~Handle() { TIFFClose(tiff_); }
@@ -31,18 +84,8 @@ void Handle::check(bool succeeded) const {
   throw Error("{}: is a truncated or damaged TIFF file ({})", path_.string(), error_);
 }
 
-int Handle::keep_error(TIFF* /*tiff*/, void* self, const char* /*module*/, const char* format,
-                       va_list arguments) {
-  auto& handle = *static_cast<Handle*>(self);
-  if (!handle.error_.empty()) return 1;
-  if (handle.is_writing_ && errno != 0) {
-    handle.error_ = std::generic_category().message(errno);
-    return 1;
-  }
-  std::array<char, 256> text{};
-  std::vsnprintf(text.data(), text.size(), format, arguments);
-  handle.error_ = text.data();
-  return 1;
+void Handle::drop_mapped_pages() const {
+  if (!mapping_.empty()) madvise(mapping_.data(), mapping_.size(), MADV_DONTNEED);
 }
 
 }  // namespace flatout::image::tiff

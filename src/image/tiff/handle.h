@@ -2,6 +2,7 @@
 
 #include <tiffio.h>
 
+#include <span>
 #include <string>
 
 #include "image/codec.h"
@@ -11,8 +12,9 @@ namespace flatout::image::tiff {
 // An open libtiff file that keeps its errors instead of printing them.
 class Handle {
  public:
-  // Takes the file over. `mode` is TIFFOpen's. Throws Error.
-  Handle(File file, std::filesystem::path path, const char* mode);
+  // `descriptor` must outlive this, and may serve several handles. `mode` is TIFFOpen's: without
+  // "m", a file that is read is mapped. Throws Error.
+  Handle(int descriptor, std::filesystem::path path, const char* mode);
   ~Handle();
   Handle(const Handle&) = delete;
   Handle& operator=(const Handle&) = delete;
@@ -20,7 +22,8 @@ class Handle {
   TIFF* get() const { return tiff_; }
   // Throws Error unless `succeeded`, and libtiff has had nothing to complain of.
   void check(bool succeeded) const;
-  void forget_errors() { error_.clear(); }
+  // Stops the mapped pages that were read so far from counting as this process's memory.
+  void drop_mapped_pages() const;
 
   // A tag of one value, or its default, or else zero. T must be the tag's own type.
   template <class T>
@@ -31,11 +34,13 @@ class Handle {
   }
 
  private:
-  static int keep_error(TIFF* tiff, void* self, const char* module, const char* format,
-                        va_list arguments);
+  struct Callbacks;
 
+  int descriptor_;
   std::filesystem::path path_;
   bool is_writing_;
+  int64_t position_ = 0;
+  std::span<std::byte> mapping_;
   std::string error_;
   TIFF* tiff_ = nullptr;
 };

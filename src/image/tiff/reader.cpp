@@ -12,6 +12,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr int64_t kMappedPieceBytes = 2 * kMegabyte;
+
 std::optional<SampleType> sample_type(const Handle& file) {
   const std::pair kind(file.tag<uint16_t>(TIFFTAG_SAMPLEFORMAT),
                        file.tag<uint16_t>(TIFFTAG_BITSPERSAMPLE));
@@ -37,8 +39,8 @@ bool is_plain(const Handle& file) {
 }
 
 // The smaller copies in a pyramid, and masks, are not pages.
-int64_t count_pages(const fs::path& path) {
-  const Handle file(File::open_input(path), path, "rmO");
+int64_t count_pages(const File& input, const fs::path& path) {
+  const Handle file(input.descriptor(), path, "rmO");
   int64_t pages = 1;
   while (TIFFReadDirectory(file.get()) != 0) {
     if ((file.tag<uint32_t>(TIFFTAG_SUBFILETYPE) & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)) == 0)
@@ -81,7 +83,11 @@ int64_t check_extents(const Handle& file, const fs::path& path) {
 
 class TiffReader : public Reader {
  public:
-  explicit TiffReader(fs::path path) : path_(std::move(path)) {
+  // libtiff reads a whole strip before it decodes any of it, unless the file is mapped.
+  TiffReader(File input, fs::path path, int64_t largest_piece_bytes)
+      : input_(std::move(input)),
+        path_(std::move(path)),
+        is_mapped_(largest_piece_bytes > kMappedPieceBytes) {
     const Handle& file = open_plane();
     info_.size = {file.tag<uint32_t>(TIFFTAG_IMAGELENGTH), file.tag<uint32_t>(TIFFTAG_IMAGEWIDTH)};
     info_.bands = file.tag<uint16_t>(TIFFTAG_SAMPLESPERPIXEL);
@@ -93,7 +99,9 @@ class TiffReader : public Reader {
     piece_ = is_tiled_ ? Size{file.tag<uint32_t>(TIFFTAG_TILELENGTH),
                               file.tag<uint32_t>(TIFFTAG_TILEWIDTH)}
                        : Size{1, info_.size[kX]};
-    const auto stored = static_cast<double>(check_extents(file, path_) * (is_tiled_ ? 1 : planes_));
+    const int64_t piece_bytes =
+        is_mapped_ && !is_tiled_ ? 2 * kMappedPieceBytes : largest_piece_bytes;
+    const auto stored = static_cast<double>(piece_bytes * (is_tiled_ ? 1 : planes_));
     working_bytes_ = stored +
                      static_cast<double>(info_.row_bytes()) * static_cast<double>(piece_[kY]) +
                      Shape{1, piece_}.pixels() * static_cast<double>(pixel_bytes());
@@ -104,13 +112,15 @@ class TiffReader : public Reader {
       if (y % piece_[kY] == 0) decode_rows_from(y);
       to = std::copy_n(&rows_[y % piece_[kY] * info_.row_bytes()], info_.row_bytes(), to);
     }
+    for (const Handle& file : files_) file.drop_mapped_pages();
   }
 
  private:
   int64_t pixel_bytes() const { return info_.bands * sample_bytes(info_.type); }
 
-  // Not mapped: pages of the file would count as this process's memory.
-  const Handle& open_plane() { return files_.emplace_back(File::open_input(path_), path_, "rm"); }
+  const Handle& open_plane() {
+    return files_.emplace_back(input_.descriptor(), path_, is_mapped_ ? "r" : "rm");
+  }
 
   void decode_rows_from(int64_t y) {
     const int64_t stored_bytes = pixel_bytes() / planes_;
@@ -150,7 +160,9 @@ class TiffReader : public Reader {
                TIFFReadScanline(file.get(), decoded_.data(), y, sample) == 1);
   }
 
+  File input_;
   fs::path path_;
+  bool is_mapped_;
   std::deque<Handle> files_;
   int64_t planes_ = 1;
   bool is_tiled_ = false;
@@ -162,10 +174,12 @@ class TiffReader : public Reader {
 }  // namespace
 
 std::unique_ptr<Reader> open(const fs::path& path) {
-  if (const int64_t pages = count_pages(path); pages > 1) throw several_pages(path, pages);
-  const Handle file(File::open_input(path), path, "rm");
-  if (is_plain(file)) return std::make_unique<TiffReader>(path);
-  check_extents(file, path);
+  const File input = File::open_input(path);
+  if (const int64_t pages = count_pages(input, path); pages > 1) throw several_pages(path, pages);
+  const Handle file(input.descriptor(), path, "rm");
+  const int64_t largest_piece_bytes = check_extents(file, path);
+  if (is_plain(file))
+    return std::make_unique<TiffReader>(File::open_input(path), path, largest_piece_bytes);
   if (file.tag<uint16_t>(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE &&
       file.tag<uint16_t>(TIFFTAG_SAMPLESPERPIXEL) > 1) {
     throw Error(

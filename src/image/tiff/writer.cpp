@@ -1,7 +1,3 @@
-#include <unistd.h>
-
-#include <cerrno>
-
 #include "core/units.h"
 #include "image/tiff/handle.h"
 
@@ -50,14 +46,12 @@ void write(const OutputFile& file, Format /*format*/, const ImageInfo& info,
            const NextRow& next_row) {
   const int64_t bytes = info.row_bytes() * info.size[kY];
   file.require_space(bytes);
-  const Handle tiff(File(dup(file.descriptor())), file.path(),
-                    bytes > kMostClassicBytes ? "w8" : "w");
+  const Handle tiff(file.descriptor(), file.path(), bytes > kMostClassicBytes ? "w8" : "w");
   set_tags(tiff, info);
   const int64_t rows_per_flush = ceil_div(kFlushBytes, info.row_bytes());
   for (int64_t y = 0; y < info.size[kY]; ++y) {
     // libtiff changes a row only to swap its bytes or to predict, and neither is asked of it.
     auto* row = const_cast<std::byte*>(next_row());
-    errno = 0;
     tiff.check(TIFFWriteScanline(tiff.get(), row, y, 0) == 1);
     if ((y + 1) % rows_per_flush == 0) file.start_flush();
   }

@@ -70,6 +70,9 @@ Owned<VipsImage> describe(const ImageInfo& info) {
   }
   for (const auto& [name, text] : metadata.texts)
     vips_image_set_string(image.get(), name.c_str(), text.c_str());
+  // The reader has turned the pixels upright.
+  if (blobs.contains(VIPS_META_EXIF_NAME))
+    vips_image_set_int(image.get(), VIPS_META_ORIENTATION, 1);
   return image;
 }
 

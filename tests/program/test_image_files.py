@@ -1,0 +1,173 @@
+"""Formats, depths, bands and metadata, through models that change nothing or only enlarge."""
+
+import numpy as np
+import pytest
+import tifffile
+from builder import Builder
+from PIL import Image, ImageCms, ImageOps
+from reference import levels, noise
+
+
+def identity(channels=3, scale=1):
+    net = Builder()
+    weights = np.zeros((channels, channels, 3, 3))
+    weights[..., 1, 1] = np.eye(channels)
+    x = net.node("Conv", "x", net.constant(weights), pads=[1] * 4)
+    return net.model(net.resize(x, scale), (1, channels, "h", "w"))
+
+
+def convert(flatout, source, destination, channels=3, scale=1, *flags):
+    return flatout.json(
+        "run", flatout.model(identity(channels, scale)), source, destination, *flags
+    )
+
+
+def decoded(flatout, name):
+    return np.atleast_3d(Image.open(flatout.folder / name))
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.int16, np.float32])
+@pytest.mark.parametrize("bands", [1, 3, 4, 6])
+def test_tiff_samples_pass_unchanged(flatout, dtype, bands):
+    pixels = (
+        noise(45, 67, bands) * 2000 - 3 if dtype == np.float32 else levels(45, 67, bands, dtype)
+    )
+    result, _ = flatout.run(identity(bands), pixels)
+    assert result.dtype == dtype
+    assert np.array_equal(result, pixels)
+    with tifffile.TiffFile(flatout.folder / "out.tif") as file:
+        assert not any(file.pages[0].extrasamples)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"bigtiff": True},
+        {"byteorder": ">"},
+        {"compression": "zlib", "rowsperstrip": 7},
+        {"compression": "zlib", "tile": (16, 32)},
+        {"planarconfig": "separate", "rowsperstrip": 7},
+        {"planarconfig": "separate", "compression": "zlib", "rowsperstrip": 45},
+        {"planarconfig": "separate", "tile": (32, 16)},
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("bands", [3, 6])
+def test_every_tiff_layout_gives_the_same_pixels(flatout, options, bands):
+    pixels = levels(45, 67, bands, np.uint16)
+    stored = pixels.transpose(2, 0, 1) if "planarconfig" in options else pixels
+    meaning = {"photometric": "rgb" if bands == 3 else "minisblack", "planarconfig": "contig"}
+    tifffile.imwrite(flatout.folder / "in.tif", stored, **{**meaning, **options})
+    convert(flatout, "in.tif", "out.tif", bands)
+    assert np.array_equal(flatout.read_tiff(), pixels)
+
+
+@pytest.mark.parametrize("size", [(1, 1), (200, 1), (1, 200), (700, 900)])
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+def test_png_keeps_every_level(flatout, size, dtype):
+    pixels = levels(*size, 3, dtype)
+    convert(flatout, flatout.tiff(pixels), "middle.png")
+    if dtype == np.uint8:
+        assert np.array_equal(decoded(flatout, "middle.png"), pixels)
+    convert(flatout, "middle.png", "out.tif")
+    assert np.array_equal(flatout.read_tiff(), pixels)
+
+
+@pytest.mark.parametrize("options", [{}, {"progressive": True}])
+def test_jpeg_is_read_as_decoded_and_written_at_high_quality(flatout, options):
+    smooth = Image.fromarray(levels(6, 9)).resize((270, 180), Image.Resampling.BICUBIC)
+    smooth.save(flatout.folder / "Größe 写真 [1].JPG", "JPEG", **options)
+    source = decoded(flatout, "Größe 写真 [1].JPG").astype(int)
+    convert(flatout, "Größe 写真 [1].JPG", "out.png")
+    assert np.abs(decoded(flatout, "out.png") - source).max() <= 1
+    convert(flatout, "out.png", "Größe [2].JPG")
+    assert np.abs(decoded(flatout, "Größe [2].JPG") - source).mean() < 1
+
+
+def test_the_content_decides_the_format_not_the_name(flatout):
+    Image.fromarray(levels(9, 9)).save(flatout.folder / "really_png.jpg", "PNG")
+    convert(flatout, "really_png.jpg", "out.tif")
+    assert np.array_equal(flatout.read_tiff(), levels(9, 9))
+
+
+def test_a_grey_image_stays_grey_through_a_colour_model(flatout):
+    pixels = levels(45, 67, 1)
+    assert np.array_equal(flatout.run(identity(3), pixels)[0], pixels)
+
+
+@pytest.mark.parametrize("suffix", ["png", "tif"])
+@pytest.mark.parametrize("bands", [2, 4])
+@pytest.mark.parametrize("target", ["native:cpu", "ort:cpu"])
+def test_alpha_goes_round_the_model(flatout, suffix, bands, target):
+    pixels = levels(900, 400, bands)
+    Image.fromarray(pixels).save(flatout.folder / f"in.{suffix}")
+    convert(flatout, f"in.{suffix}", f"out.{suffix}", 3, 2, "--on", target, "--tile", 170)
+    assert Image.open(flatout.folder / f"out.{suffix}").mode == {2: "LA", 4: "RGBA"}[bands]
+    assert np.array_equal(decoded(flatout, f"out.{suffix}"), pixels.repeat(2, 0).repeat(2, 1))
+
+
+@pytest.mark.parametrize("source", ["png", "jpg", "tif"])
+@pytest.mark.parametrize("destination", ["png", "jpg", "tif"])
+def test_the_colour_profile_and_the_printed_size_survive(flatout, source, destination):
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    Image.fromarray(levels(20, 30)).save(
+        flatout.folder / f"in.{source}", icc_profile=profile, dpi=(300, 300)
+    )
+    convert(flatout, f"in.{source}", f"out.{destination}", 3, 2)
+    info = Image.open(flatout.folder / f"out.{destination}").info
+    assert info["icc_profile"] == profile
+    assert info["dpi"] == pytest.approx((600, 600), abs=0.1)
+
+
+@pytest.mark.parametrize("orientation", [3, 6, 8])
+def test_a_turned_photo_comes_out_upright_with_its_other_tags(flatout, orientation):
+    orientation_tag, artist_tag = 0x0112, 0x013B
+    exif = Image.Exif()
+    exif.update({orientation_tag: orientation, artist_tag: "An artist"})
+    Image.fromarray(levels(45, 67)).save(flatout.folder / "in.jpg", exif=exif, subsampling=0)
+    upright = np.asarray(ImageOps.exif_transpose(Image.open(flatout.folder / "in.jpg")), int)
+    convert(flatout, "in.jpg", "out.png")
+    assert np.abs(decoded(flatout, "out.png") - upright).max() <= 1
+    convert(flatout, "in.jpg", "out.jpg")
+    kept = Image.open(flatout.folder / "out.jpg").getexif()
+    assert (kept.get(orientation_tag, 1), kept[artist_tag]) == (1, "An artist")
+
+
+def test_float_to_png_is_scaled_and_the_clipping_is_reported(flatout):
+    pixels = np.array([[[-0.5], [0], [0.25], [1], [4]]], np.float32)
+    report = convert(flatout, flatout.tiff(pixels), "out.png", 1)
+    assert decoded(flatout, "out.png").ravel().tolist() == [0, 0, 16384, 65535, 65535]
+    assert report["clipped_fraction"] == pytest.approx(0.4)
+    assert any("40%" in note for note in report["notes"])
+    assert any("16 bits" in note for note in report["notes"])
+
+
+def test_a_result_that_is_not_finite_is_reported(flatout):
+    net = Builder()
+    _, report = flatout.run(net.model(net.node("Log", net.node("Neg", "x"))), levels(4, 5) | 1)
+    assert "the model gave NaN or infinity for 60 samples" in report["notes"]
+
+
+@pytest.mark.parametrize(
+    ("pixels", "name", "cause"),
+    [
+        (levels(4, 5, 1, np.int16), "out.png", "PNG cannot hold negative values"),
+        (levels(4, 5, 6), "out.png", "PNG cannot hold 6 bands"),
+        (levels(1, 70000), "out.jpg", "JPEG cannot hold 70000x1 pixels"),
+    ],
+)
+def test_what_the_format_cannot_hold_is_refused(flatout, pixels, name, cause):
+    model = flatout.model(identity(pixels.shape[2]))
+    assert f"{name}: {cause}" in flatout.refusal("run", model, flatout.tiff(pixels), name)
+
+
+def test_pages_are_refused_but_a_pyramid_is_one_image(flatout):
+    for kind in (0, 1):
+        with tifffile.TiffWriter(flatout.folder / f"kind{kind}.tif") as file:
+            file.write(levels(32, 32), photometric="rgb")
+            file.write(levels(16, 16), photometric="rgb", subfiletype=kind)
+    assert "kind0.tif: has 2 pages" in flatout.refusal(
+        "run", flatout.model(identity()), "kind0.tif", "out.tif"
+    )
+    convert(flatout, "kind1.tif", "out.tif")
+    assert np.array_equal(flatout.read_tiff(), levels(32, 32))

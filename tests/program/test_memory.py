@@ -1,0 +1,81 @@
+"""Promise 2: peak memory stays under the limit, and does not grow with the height."""
+
+import re
+
+import numpy as np
+import pytest
+import tifffile
+from builder import Builder
+from models import unet32
+from PIL import Image
+from program import EXAMPLE
+from reference import levels
+
+pytestmark = pytest.mark.slow
+
+
+def image(rows, columns):
+    return np.resize(levels(61, columns), (rows, columns, 3))
+
+
+def light_model():
+    net = Builder()
+    return net.model(net.conv(net.conv("x", 3, 8), 8, 3))
+
+
+def test_unet32_at_24_megapixels_takes_600_mb_and_little_extra_work(flatout):
+    report = flatout.json(
+        "run", flatout.model(unet32()), flatout.tiff(image(4000, 6000)), "out.tif"
+    )
+    assert report["peak_rss_mb"] * 2**20 <= 600e6
+    assert report["work_factor"] <= 1.1
+
+
+def test_unet32_at_60000_pixels_wide_fits_in_a_gigabyte(flatout):
+    wide = flatout.tiff(image(400, 60000))
+    report = flatout.json("run", flatout.model(unet32()), wide, "out.tif", "--memory", "1G")
+    assert report["peak_rss_mb"] * 2**20 <= 1e9
+
+
+@pytest.mark.parametrize(
+    ("source", "destination", "flags"),
+    [
+        ("tif", "tif", []),
+        ("tif", "tif", ["--tile", "700x500"]),
+        ("tif", "tif", ["--on", "ort:cpu"]),
+        ("strip.tif", "jpg", []),
+        ("png", "png", []),
+        ("jpg", "tif", []),
+    ],
+)
+def test_ten_times_the_height_takes_no_more_memory(flatout, source, destination, flags):
+    peaks = []
+    for rows in (3200, 32000):
+        path, pixels = flatout.folder / f"in.{source}", image(rows, 1000)
+        if source == "strip.tif":
+            tifffile.imwrite(
+                path, pixels, compression="zlib", compressionargs={"level": 0}, rowsperstrip=rows
+            )
+        else:
+            Image.fromarray(pixels).save(path, compress_level=0)
+        report = flatout.json(
+            "run", flatout.model(light_model()), path, f"out.{destination}", *flags
+        )
+        peaks.append(report["peak_rss_mb"])
+    # The taller image has 82 MB more of pixels.
+    assert peaks[1] <= peaks[0] + 6
+
+
+@pytest.mark.parametrize("target", ["native:cpu", "ort:cpu"])
+@pytest.mark.parametrize(("suffix", "size"), [("tif", (1500, 4000)), ("png", (1200, 12000))])
+def test_the_limit_that_a_refusal_asks_for_is_enough_and_is_kept(flatout, target, suffix, size):
+    Image.fromarray(image(*size)).save(flatout.folder / f"in.{suffix}", compress_level=0)
+    arguments = ["run", EXAMPLE[0], f"in.{suffix}", "--on", target]
+    roomy = flatout.json(*arguments, "roomy.tif")
+    message = flatout.refusal(*arguments, f"out.{suffix}", "--memory", "10M")
+    least_mb = int(re.search(r"at least (\d+) MB", message)[1]) + 8
+    tight = flatout.json(*arguments, f"out.{suffix}", "--memory", f"{least_mb}M")
+    assert tight["peak_rss_mb"] <= least_mb
+    assert tight["work_factor"] >= roomy["work_factor"]
+    result = np.asarray(Image.open(flatout.folder / f"out.{suffix}"), np.int16)
+    assert np.abs(result - flatout.read_tiff("roomy.tif")).max() <= 1

@@ -1,0 +1,46 @@
+"""Promise 1 over seeded graphs, sizes, band widths, tile sizes, threads and instruction sets."""
+
+import os
+
+import pytest
+from program import native_targets
+from random_graphs import RandomGraph
+from reference import assert_exact, call, noise, whole
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("FLATOUT_RANDOM_GRAPHS", "120"))))
+def test_any_cut_of_any_graph_gives_the_whole_image_result(flatout, seed):
+    net = RandomGraph(seed)
+    rows, columns = (net.pick(1, 2, 5, 16, 33, 47, 64, 90, 151) for _ in range(2))
+    pixels = noise(rows, columns, net.bands, seed)
+    expected = whole(net.proto, pixels, net.scale, net.multiple, net.trim, net.least)
+
+    found = flatout.inspect(net.proto)
+    assert (found["scale"], found["alignment_px"]) == (net.scale, net.multiple)
+    assert (found["trim_px"], found["native"]) == (net.trim, True)
+
+    tile = f"{net.pick(7, 16, 29, 64)}x{net.pick(9, 20, 50, 1000)}"
+    for flags in (
+        [],
+        ["--on", net.pick(*native_targets()), "--tile", tile, "--threads", net.pick(1, 2, 3, 7)],
+        ["--on", "ort:cpu", "--tile", net.pick(24, 37, 64), "--threads", net.pick(1, 2)],
+    ):
+        result, report = flatout.run(net.proto, pixels, *flags)
+        assert_exact(result, expected)
+        assert report["exact"]
+
+
+@pytest.mark.parametrize("seed", range(1000, 1030))
+def test_the_reported_halo_is_enough_for_a_tile_of_ones_own(flatout, seed):
+    net = RandomGraph(seed)
+    halo = flatout.inspect(net.proto)["halo_px"]
+    kept = net.multiple * -(-net.least // net.multiple)
+    margin = halo + 2 * net.multiple
+    tensor = noise(kept + 2 * net.trim, kept + 2 * margin, net.bands).transpose(2, 0, 1)[None]
+
+    def middle(overlap):
+        result = call(net.proto, tensor[..., margin - overlap : margin + kept + overlap])
+        start = (overlap - net.trim) * net.scale
+        return result[..., start : start + kept * net.scale]
+
+    assert_exact(middle(halo), middle(margin))

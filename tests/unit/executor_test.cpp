@@ -1,0 +1,143 @@
+// The convolution kernels of every instruction set, against plain loops in double precision.
+
+#include "stream/cpu/executor.h"
+
+#include <gtest/gtest.h>
+
+#include "core/overloaded.h"
+#include "graph_builder.h"
+
+namespace flatout::stream::cpu {
+namespace {
+
+class Picture : public PixelSource, public PixelSink {
+ public:
+  explicit Picture(const Shape& shape)
+      : shape_(shape), values_(shape.channels * shape.size[kY] * shape.size[kX]) {}
+
+  const Shape& shape() const { return shape_; }
+  std::vector<double>& values() { return values_; }
+  // Zero outside.
+  double get(int64_t c, int64_t y, int64_t x) const {
+    return shape_.extent(kY).contains(y) && shape_.extent(kX).contains(x) ? values_[index(c, y, x)]
+                                                                          : 0;
+  }
+
+  void await(int64_t /*row_end*/) override {}
+  void finished(Rect /*area*/) override {}
+  void read(int64_t y, Range columns, Samples to) const override {
+    for (int64_t c = 0; c < shape_.channels; ++c) {
+      for (int64_t i = 0; i < columns.size(); ++i)
+        to.channels[c][i * to.stride] = static_cast<float>(get(c, y, columns.begin + i));
+    }
+  }
+  void write(int64_t y, Range columns, Samples from) override {
+    for (int64_t c = 0; c < shape_.channels; ++c) {
+      for (int64_t i = 0; i < columns.size(); ++i)
+        values_[index(c, y, columns.begin + i)] = from.channels[c][i * from.stride];
+    }
+  }
+
+ private:
+  size_t index(int64_t c, int64_t y, int64_t x) const {
+    return (c * shape_.size[kY] + y) * shape_.size[kX] + x;
+  }
+
+  Shape shape_;
+  std::vector<double> values_;
+};
+
+double convolve(const graph::Conv& conv, const Picture& in, int64_t c, int64_t y, int64_t x) {
+  const auto& [down, across] = conv.window;
+  const int64_t inputs = in.shape().channels / conv.groups;
+  const int64_t first = c / (std::ssize(conv.bias) / conv.groups) * inputs;
+  const float* weight = &(*conv.weights)[c * inputs * conv.taps()];
+  double sum = conv.bias[c];
+  for (int64_t k = first; k < first + inputs; ++k) {
+    for (int64_t tap = 0; tap < conv.taps(); ++tap) {
+      sum += *weight++ *
+             in.get(k, down.source(y, tap / across.kernel), across.source(x, tap % across.kernel));
+    }
+  }
+  return sum;
+}
+
+// Knows only what GraphBuilder makes.
+Picture evaluate(const graph::Graph& graph, const Picture& image) {
+  std::vector<Picture> made{image};
+  for (const graph::Node& node : std::span(graph.nodes).subspan(1)) {
+    const Picture& in = made[node.inputs.front()];
+    const Picture& last_in = made[node.inputs.back()];
+    Picture out(node.shape);
+    const auto [height, width] = node.shape.size;
+    for (int64_t i = 0; i < std::ssize(out.values()); ++i) {
+      const int64_t c = i / width / height;
+      const int64_t y = i / width % height;
+      const int64_t x = i % width;
+      const int64_t beyond = c - in.shape().channels;
+      out.values()[i] =
+          std::visit(Overloaded{
+                         [&](const graph::Conv& conv) { return convolve(conv, in, c, y, x); },
+                         [&](const graph::Pointwise&) { return std::max(in.get(c, y, x), 0.0); },
+                         [&](const graph::Resize&) { return in.get(c, y / 2, x / 2); },
+                         [&](const auto& /*concatenation*/) {
+                           return beyond < 0 ? in.get(c, y, x) : last_in.get(beyond, y, x);
+                         },
+                     },
+                     node.op);
+    }
+    made.push_back(std::move(out));
+  }
+  return made.back();
+}
+
+// A tenth of the promised 1e-4, which leaves room for networks ten times as deep.
+void expect_exact(graph::GraphBuilder& builder) {
+  const graph::Graph& graph = builder.graph();
+  Picture image(graph.input());
+  std::ranges::copy(builder.noise(std::ssize(image.values()), 1), image.values().begin());
+  const std::vector<double> expected = evaluate(graph, image).values();
+  const auto [least, most] = std::ranges::minmax(expected);
+  for (const Kernels& kernels : available_kernels()) {
+    Picture result(graph.output());
+    Executor executor({graph, {}, {}}, kernels, 3);
+    for (const Range columns : cut(graph.output().extent(kX), 37)) {
+      executor.run({graph.output().extent(kY), columns}, 0, image, result);
+    }
+    double error = 0;
+    for (size_t i = 0; i < expected.size(); ++i) {
+      ASSERT_TRUE(std::isfinite(result.values()[i]));
+      error = std::max(error, std::abs(result.values()[i] - expected[i]));
+    }
+    EXPECT_LE(error, 1e-5 * (most - least)) << kernels.name;
+  }
+}
+
+TEST(Executor, RunsAUnet) {
+  graph::GraphBuilder builder({3, {20, 52}});
+  builder.unet(0, 11, 3);
+  expect_exact(builder);
+}
+
+TEST(Executor, RunsEveryWidthOfPanel) {
+  for (const int64_t channels : {1, 17, 48, 64, 100}) {
+    graph::GraphBuilder builder({9, {6, 41}});
+    builder.conv(builder.conv(0, channels), channels, 1);
+    expect_exact(builder);
+  }
+}
+
+TEST(Executor, RunsHeavyWeightsWithAllThreadsTogether) {
+  graph::GraphBuilder builder({160, {5, 14}});
+  builder.conv(0, 160);
+  expect_exact(builder);
+}
+
+TEST(Executor, RunsStridedGroupedAndDepthwiseConvolutions) {
+  graph::GraphBuilder builder({6, {15, 90}});
+  builder.conv(builder.conv(builder.conv(0, 36, 5, 2), 36, 3, 1, 36), 20, 3, 1, 4);
+  expect_exact(builder);
+}
+
+}  // namespace
+}  // namespace flatout::stream::cpu

@@ -1,0 +1,94 @@
+#include "stream/planner.h"
+
+#include <gtest/gtest.h>
+
+#include "graph_builder.h"
+#include "stream/cpu/executor.h"
+
+namespace flatout::stream {
+namespace {
+
+class Unet {
+ public:
+  explicit Unet(Size size)
+      : all_{Range{0, size[kY]}, Range{0, size[kX]}},
+        executor_(frame(size), cpu::available_kernels().front(), 1) {}
+
+  const Stages& stages() const { return executor_.stages(); }
+  Schedule schedule(Rect area, double step_bytes) const {
+    return {stages(), executor_.traits(), area, step_bytes};
+  }
+  Plan plan(int64_t megabytes) const {
+    const auto bytes = static_cast<double>(megabytes * kMegabyte);
+    const auto row_bytes = static_cast<double>(3 * all_[kX].size());
+    return make_plan(stages(), executor_.traits(), all_, executor_.step_bytes(),
+                     {bytes, bytes, row_bytes, row_bytes}, {});
+  }
+  double work(Size rectangle) const {
+    return work_factor(stages(), executor_.traits(), all_, rectangle);
+  }
+
+ private:
+  static graph::Frame frame(Size size) {
+    graph::GraphBuilder builder({3, size});
+    builder.unet(0, 32, 4);
+    return {builder.graph(), {}, {}};
+  }
+
+  Rect all_;
+  cpu::Executor executor_;
+};
+
+TEST(Fusion, LeavesAUnetNothingButItsConvolutions) {
+  const Unet unet({64, 64});
+  ASSERT_EQ(unet.stages().size(), 11);
+  for (const Stage& stage : std::span(unet.stages()).subspan(1)) {
+    EXPECT_TRUE(std::holds_alternative<graph::Conv>(stage.op));
+    EXPECT_TRUE(stage.finishes.empty());
+  }
+}
+
+TEST(Schedule, MakesEachRowOnceAndStillHoldsItWhenItIsRead) {
+  const Unet unet({2400, 160});
+  for (const Range rows : {Range{0, 2400}, Range{0, 1}, Range{333, 2100}, Range{2391, 2400}}) {
+    for (const double step_bytes : {0.0, 2e5}) {
+      const Schedule schedule = unet.schedule({rows, Range{20, 90}}, step_bytes);
+      const std::vector<int64_t> held = schedule.rows_held();
+      std::vector<Range> made(held.size());
+      schedule.play([&](int index, Range step) {
+        const Stage& stage = unet.stages()[index];
+        for (size_t k = 0; k < stage.read_count(); ++k) {
+          const Read read = stage.read(k, kY, step);
+          EXPECT_TRUE(made[read.stage].contains(read.range));
+          EXPECT_LE(made[read.stage].end - read.range.begin, held[read.stage]);
+        }
+        EXPECT_TRUE(made[index].empty() || made[index].end == step.begin);
+        made[index] = hull(made[index], step);
+      });
+      EXPECT_TRUE(made.back().contains(rows));
+    }
+  }
+}
+
+TEST(Planner, TakesNoMoreMemoryForTenTimesTheHeight) {
+  for (const int64_t width : {4000, 40000}) {
+    EXPECT_LE(Unet({40000, width}).plan(8000).memory_bytes,
+              1.01 * Unet({4000, width}).plan(8000).memory_bytes);
+  }
+}
+
+TEST(Planner, PaysForATighterBudgetWithMoreWork) {
+  const Unet unet({4000, 6000});
+  double work = 1;
+  for (const int64_t megabytes : {4000, 60, 20, 8}) {
+    const Plan plan = unet.plan(megabytes);
+    EXPECT_LE(plan.memory_bytes, megabytes * kMegabyte);
+    EXPECT_GE(unet.work(plan.rectangle), work);
+    work = unet.work(plan.rectangle);
+  }
+  EXPECT_GT(work, 1.1);
+  EXPECT_EQ(unet.work({4000, 6000}), 1);
+}
+
+}  // namespace
+}  // namespace flatout::stream
