@@ -39,6 +39,8 @@ add_library(flatout_image STATIC image/image.cpp)
 target_link_libraries(flatout_image PUBLIC flatout_core)
 
 add_part(pipeline PUBLIC flatout_records flatout_engines flatout_image)
+# Lets the compiler vectorise the clamping of samples.
+target_compile_options(flatout_pipeline PRIVATE -fno-trapping-math)
 add_part(report PUBLIC flatout_records PRIVATE nlohmann_json::nlohmann_json)
 add_part(commands PUBLIC flatout_pipeline)
 

@@ -38,36 +38,40 @@ void OutputRows::await(int64_t row_end) {
 }
 
 void OutputRows::write(int64_t y, Range columns, Samples from) {
-  with_sample_type(info_.type, [&]<class Sample>(Sample) {
-    const int64_t bands = info_.bands;
-    Sample* pixels = reinterpret_cast<Sample*>(strips_.row(y)) + columns.begin * bands;
-    Losses losses;
-    const auto fill_band = [&, count = columns.size()](int64_t band, auto value_at) {
-      for (int64_t i = 0; i < count; ++i)
-        pixels[i * bands + band] = to_sample<Sample>(value_at(i), losses);
-    };
-    const int64_t stride = from.stride;
-    if (bands_.averages(std::ssize(from.channels))) {
-      fill_band(0, [&](int64_t i) {
-        const double red = from.channels[0][i * stride];
-        return static_cast<float>(
-            (red + from.channels[1][i * stride] + from.channels[2][i * stride]) / 3);
-      });
-    } else {
-      for (int64_t band = 0; band < std::ssize(from.channels); ++band) {
-        fill_band(band,
-                  [stride, values = from.channels[band]](int64_t i) { return values[i * stride]; });
-      }
-    }
-    if (bands_.carries_alpha()) {
-      const int64_t row = input_position(kY, y);
-      fill_band(bands - 1, [&](int64_t i) {
-        return input_.alpha(row, input_position(kX, columns.begin + i));
-      });
-    }
-    if (losses.clipped > 0) clipped_ += losses.clipped;
-    if (losses.not_finite > 0) not_finite_ += losses.not_finite;
-  });
+  Losses total;
+  const auto write_band = [&](int64_t band, const float* values, int64_t stride) {
+    with_sample_type(info_.type, [&]<class Sample>(Sample) {
+      Sample* first =
+          reinterpret_cast<Sample*>(strips_.row(y)) + columns.begin * info_.bands + band;
+      const Losses losses = to_samples(values, stride, first, info_.bands, columns.size());
+      total.clipped += losses.clipped;
+      total.not_finite += losses.not_finite;
+    });
+  };
+  const auto compute_band = [&](int64_t band, const auto& value_at) {
+    std::vector<float> values(columns.size());
+    for (int64_t i = 0; i < columns.size(); ++i) values[i] = value_at(i);
+    write_band(band, values.data(), 1);
+  };
+
+  if (bands_.averages(std::ssize(from.channels))) {
+    compute_band(0, [&](int64_t i) {
+      double sum = 0;
+      for (const float* channel : from.channels) sum += channel[i * from.stride];
+      return static_cast<float>(sum / 3);
+    });
+  } else {
+    for (int64_t band = 0; band < std::ssize(from.channels); ++band)
+      write_band(band, from.channels[band], from.stride);
+  }
+  if (bands_.carries_alpha()) {
+    const int64_t row = input_position(kY, y);
+    compute_band(info_.bands - 1, [&](int64_t i) {
+      return input_.alpha(row, input_position(kX, columns.begin + i));
+    });
+  }
+  if (total.clipped > 0) clipped_ += total.clipped;
+  if (total.not_finite > 0) not_finite_ += total.not_finite;
 }
 
 void OutputRows::finished(Rect area) {

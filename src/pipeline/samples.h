@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <cfloat>
 #include <cmath>
 #include <limits>
 
@@ -18,8 +20,8 @@ void with_sample_type(image::SampleType type, const Visit& visit) {
 }
 
 template <class Sample>
-inline constexpr float kFullScale = std::is_integral_v<Sample> ? std::numeric_limits<Sample>::max()
-                                                               : 1;
+inline constexpr float kFullScale =
+    std::is_integral_v<Sample> ? std::numeric_limits<Sample>::max() : 1;
 
 template <class Sample>
 float to_value(Sample sample) {
@@ -31,22 +33,40 @@ struct Losses {
   int64_t not_finite = 0;
 };
 
+// Converts `count` values, `from_stride` apart, to samples `to_stride` apart.
 template <class Sample>
-Sample to_sample(float value, Losses& losses) {
-  if constexpr (std::is_integral_v<Sample>) {
-    constexpr float kLeast = std::numeric_limits<Sample>::min();
-    // Shifted so that truncation rounds to the nearest.
-    const float level = value * kFullScale<Sample> + (0.5F - kLeast);
-    constexpr float kLevels = kFullScale<Sample> - kLeast + 1;
-    const bool fits = level >= 0 && level < kLevels;
-    losses.clipped += fits ? 0 : 1;
-    losses.not_finite += std::isfinite(value) ? 0 : 1;
-    const float kept = std::min(level > 0 ? level : 0, kLevels - 1);
-    return static_cast<Sample>(static_cast<int32_t>(kept) + static_cast<int32_t>(kLeast));
-  } else {
-    losses.not_finite += std::isfinite(value) ? 0 : 1;
-    return value;
+Losses to_samples(const float* from, int64_t from_stride, Sample* to, int64_t to_stride,
+                  int64_t count) {
+  // Whole batches of contiguous values, which the compiler vectorises.
+  constexpr int64_t kBatch = 64;
+  Losses losses;
+  for (int64_t first = 0; first < count; first += kBatch) {
+    const int64_t size = std::min(kBatch, count - first);
+    std::array<float, kBatch> values{};
+    for (int64_t i = 0; i < size; ++i) values[i] = from[(first + i) * from_stride];
+    int32_t not_finite = 0;
+    for (const float value : values) not_finite += std::abs(value) <= FLT_MAX ? 0 : 1;
+    losses.not_finite += not_finite;
+    if constexpr (std::is_integral_v<Sample>) {
+      constexpr int32_t kLeast = std::numeric_limits<Sample>::min();
+      constexpr float kLevels = kFullScale<Sample> - kLeast + 1;
+      std::array<int32_t, kBatch> levels;  // NOLINT(*-member-init): all is written below.
+      int32_t clipped = 0;
+      for (int64_t i = 0; i < kBatch; ++i) {
+        // Shifted so that truncation rounds to the nearest.
+        const float level = values[i] * kFullScale<Sample> + (0.5F - kLeast);
+        const float kept = std::min(level > 0 ? level : 0, kLevels - kLevels * FLT_EPSILON);
+        clipped += kept == level ? 0 : 1;
+        levels[i] = static_cast<int32_t>(kept) + kLeast;
+      }
+      losses.clipped += clipped;
+      for (int64_t i = 0; i < size; ++i)
+        to[(first + i) * to_stride] = static_cast<Sample>(levels[i]);
+    } else {
+      for (int64_t i = 0; i < size; ++i) to[(first + i) * to_stride] = values[i];
+    }
   }
+  return losses;
 }
 
 }  // namespace flatout::pipeline

@@ -4,6 +4,20 @@
 
 namespace flatout::stream::cpu {
 
+namespace {
+
+// Threads that first touch the same huge page wait for each other, so each touches its own.
+void touch(float* memory, int64_t floats, Team& team) {
+  constexpr int64_t kPageFloats = 1024;
+  constexpr int64_t kHugePageFloats = 512 * kPageFloats;
+  team.for_each(ceil_div(floats, kHugePageFloats), [&](int64_t index, int) {
+    const int64_t end = std::min(floats, (index + 1) * kHugePageFloats);
+    for (int64_t at = index * kHugePageFloats; at < end; at += kPageFloats) memory[at] = 0;
+  });
+}
+
+}  // namespace
+
 Executor::Executor(const graph::Frame& frame, const Kernels& kernels, int threads)
     : kernels_(kernels),
       result_offset_{frame.wanted[kY].begin, frame.wanted[kX].begin},
@@ -30,6 +44,7 @@ double Executor::step_bytes() const { return 512.0 * 1024 * workspace_.team.size
 
 void Executor::load() {
   fixed_memory_ = Pages(static_cast<int64_t>(fixed_bytes() / sizeof(float)));
+  touch(fixed_memory_.data(), needs_.weights, workspace_.team);
   float* next = fixed_memory_.data();
   const auto take = [&](int64_t floats) { return std::exchange(next, next + floats); };
   for (const auto& layer : layers_)
@@ -51,6 +66,7 @@ void Executor::lay_out_rings(const Schedule& schedule) {
     ring_memory_ = {};
     // Inner rectangles need a little more than the first. What stays untouched costs nothing.
     ring_memory_ = Pages(floats + floats / 4);
+    touch(ring_memory_.data(), floats, workspace_.team);
   }
   float* next = ring_memory_.data();
   for (Ring& ring : workspace_.rings) ring.data = std::exchange(next, next + ring.floats());

@@ -52,6 +52,8 @@ HWY_INLINE void transform_patches(const TileRun& run) {
     }
     FLATOUT_UNROLL for (int j = 0; j < kColumns; ++j) {
       if (j < 2 && tile > 0) continue;
+      FLATOUT_UNROLL for (int i = 0; i < kColumns; ++i)
+          __builtin_prefetch(rows[i] + x + 8 * kLanes);
       if constexpr (kDoubled) {
         columns[j] = evaluate_doubled(load(rows[0] + x), load(rows[1] + x), load(rows[2] + x),
                                       load(rows[3] + x));

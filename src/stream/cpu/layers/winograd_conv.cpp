@@ -8,11 +8,15 @@
 namespace flatout::stream::cpu {
 namespace {
 
-// Tiles that one thread takes through all three phases, their transforms staying in its L2 cache.
-constexpr int64_t kOwnTiles = 24;
-// Tiles that all threads take through each phase together, so that heavy weights are read once.
+// Tiles that one thread takes through all three phases: few, so that their transforms stay in its
+// L2 cache; or more, where the weights are heavy and come from main memory each time.
+constexpr int64_t kLightTiles = 24;
+constexpr int64_t kHeavyTiles = 48;
+constexpr int64_t kHeavyWeightFloats = 1'500'000;
+// Tiles that all threads take through each phase together, when there are too few to go round.
 constexpr int64_t kSharedTiles = 96;
-constexpr int64_t kHeavyWeightFloats = 800'000;
+constexpr int64_t kNarrowestStrip = 4;
+constexpr int64_t kFewestTiles = 6;
 
 class WinogradConv : public ConvLayer {
  public:
@@ -43,7 +47,7 @@ class WinogradConv : public ConvLayer {
 
   Needs needs() const override {
     return {round_up(weight_floats_, kMaxLanes),
-            kEdgeFloats + (is_heavy() ? 0 : (kPositions + 1) * slot_floats(kOwnTiles)),
+            kEdgeFloats + (kPositions + 1) * slot_floats(own_tiles()),
             may_share() ? 2 * kPositions * slot_floats(kSharedTiles) : 0};
   }
 
@@ -56,23 +60,28 @@ class WinogradConv : public ConvLayer {
 
   void run(Rect area, Workspace& workspace) const override {
     const Rect own = own_area(area);
-    const Grid grid{own,
-                    {stage().input_for(kY, area[kY]), stage().input_for(kX, area[kX])},
-                    ceil_div(own[kX].size(), kTile),
-                    workspace};
-    const Range tiles{0, grid.per_row * ceil_div(own[kY].size(), kTile)};
+    const Rect valid{stage().input_for(kY, area[kY]), stage().input_for(kX, area[kX])};
+    const Grid grid{own, valid, workspace};
     const int threads = workspace.team.size();
-    if (is_heavy() || (may_share() && threads > 1 && 2 * tiles.size() < threads * kOwnTiles)) {
-      const int64_t rounds = ceil_div(tiles.size(), kSharedTiles);
-      for (int64_t round = 0; round < rounds; ++round)
-        run_together(grid, tiles.piece(round, rounds), workspace);
+    if (may_share() && threads > 1 && 2 * grid.tiles().size() < threads * own_tiles()) {
+      const int64_t rounds = ceil_div(grid.tiles().size(), kSharedTiles);
+      for (int64_t round = 0; round < rounds; ++round) {
+        run_together(grid, grid.tiles().piece(round, rounds), workspace);
+      }
       return;
     }
-    const int64_t tasks =
-        std::min(round_up(ceil_div(tiles.size(), kOwnTiles), threads), ceil_div(tiles.size(), 6));
-    workspace.team.for_each(tasks, [&](int64_t task, int worker) {
-      run_alone(grid, tiles.piece(task, tasks), tiles.piece(task + 1, tasks).within(tiles),
-                workspace.workers[worker]);
+    // A strip of columns for each thread, as in every layer, keeps most rows in one core's cache.
+    const int64_t strips = std::clamp<int64_t>(grid.per_row() / kNarrowestStrip, 1, threads);
+    const int64_t most_tiles =
+        grid.tiles().size() / grid.per_row() * ceil_div(grid.per_row(), strips);
+    const int64_t blocks =
+        std::min(round_up(ceil_div(most_tiles, own_tiles()), ceil_div(threads, strips)),
+                 ceil_div(most_tiles, kFewestTiles));
+    workspace.team.for_each(strips * blocks, [&](int64_t task, int worker) {
+      const Grid strip = grid.strip(task / blocks, strips);
+      const Range tiles = strip.tiles();
+      run_alone(strip, tiles.piece(task % blocks, blocks),
+                tiles.piece(task % blocks + 1, blocks).within(tiles), workspace.workers[worker]);
     });
   }
 
@@ -91,15 +100,22 @@ class WinogradConv : public ConvLayer {
     Rect area;
     // Input outside this is read as zero: stale values would spoil a whole tile by their rounding.
     Rect valid;
-    int64_t per_row;
     const Workspace& workspace;
+
+    int64_t per_row() const { return ceil_div(area[kX].size(), kTile); }
+    Range tiles() const { return {0, per_row() * ceil_div(area[kY].size(), kTile)}; }
+    Grid strip(int64_t index, int64_t count) const {
+      const Range own = Range{0, per_row()}.piece(index, count);
+      const Range columns = Range{own.begin * kTile, own.end * kTile}.shifted(area[kX].begin);
+      return {{area[kY], columns.within(area[kX])}, valid, workspace};
+    }
 
     // visit(area, index of its first tile among `tiles`) for each row that `tiles` has a part of.
     template <class Visit>
     void for_each_run(Range tiles, const Visit& visit) const {
       for (int64_t tile = tiles.begin; tile < tiles.end;) {
-        const auto [row, column] = std::div(tile, per_row);
-        const int64_t count = std::min(per_row - column, tiles.end - tile);
+        const auto [row, column] = std::div(tile, per_row());
+        const int64_t count = std::min(per_row() - column, tiles.end - tile);
         visit(
             Rect{Range{0, kTile}.shifted(area[kY].begin + row * kTile).within(area[kY]),
                  Range{0, count * kTile}.shifted(area[kX].begin + column * kTile).within(area[kX])},
@@ -120,8 +136,10 @@ class WinogradConv : public ConvLayer {
     }
   };
 
-  bool is_heavy() const { return weight_floats_ > kHeavyWeightFloats; }
-  bool may_share() const { return weight_floats_ > kHeavyWeightFloats / 8; }
+  int64_t own_tiles() const {
+    return weight_floats_ > kHeavyWeightFloats ? kHeavyTiles : kLightTiles;
+  }
+  bool may_share() const { return weight_floats_ > kHeavyWeightFloats / 16; }
 
   // The extra line keeps the positions out of each other's cache sets.
   int64_t slot_floats(int64_t tiles) const {
