@@ -108,8 +108,10 @@ def compare_speed(models: Sequence[Path], image: Path, threads: int, rounds: int
         bare_rate = bare_runner(model, threads)
         ours, bare, alone, peak_mb = [], [], [], 0.0
         for _ in range(rounds):
-            bare.append(bare_rate())
+            # Both of flatout's runs follow the peer's, so they find the machine in the same state.
+            before = bare_rate()
             report = run_flatout(model, image, "--threads", str(threads))
+            bare.append((before + bare_rate()) / 2)
             ours.append(report["rate"])
             peak_mb = max(peak_mb, report["peak_rss_mb"])
             alone.append(run_flatout(model, image, "--threads", "1")["rate"])

@@ -15,9 +15,10 @@ namespace {
 
 enum ExitStatus : uint8_t { kDone = 0, kFailed = 1, kWrongUsage = 2 };
 
-void say(std::string_view message) {
-  std::cerr << "flatout: " << report::printable(message) << '\n';
+std::string line_of(std::string_view message) {
+  return "flatout: " + report::printable(message) + '\n';
 }
+void say(std::string_view message) { std::cerr << line_of(message); }
 
 template <class Record>
 void print(const Record& record, bool as_json) {
@@ -48,14 +49,14 @@ void add_path(CLI::App& command, const char* name, std::filesystem::path& path, 
 }
 
 void run(commands::RunOptions options, bool as_json) {
-  options.stop = stop_on_interrupt();
+  options.stop =
+      stop_on_interrupt(line_of("interrupted: " + options.output.string() + " was not written"));
   records::RunRecord record;
   try {
     report::ProgressBar bar;
     options.on_progress = [&](double done) { bar.show(done); };
     record = commands::run(options);
   } catch (const Cancelled&) {
-    say(fmt::format("interrupted: {} was not written", options.output.string()));
     die_of_interrupt();
   }
   for (const std::string& note : record.notes) say("note: " + note);

@@ -131,9 +131,9 @@ class FileRun {
                                          counted(losses.not_finite, "sample")));
     }
     if (record.clipped_fraction >= kNotableClipping) {
-      record.notes.push_back(fmt::format(
-          "{:.0f}% of the output's samples lay outside the range of its type and were clipped",
-          100 * record.clipped_fraction));
+      record.notes.push_back(
+          fmt::format("{:.0f}% of the output's samples were out of range, and clipped",
+                      100 * record.clipped_fraction));
     }
   }
 

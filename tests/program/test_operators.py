@@ -80,6 +80,8 @@ def test_clip_with_attributes_or_inputs(flatout):
     ("after", "attributes", "framing"),
     [
         (16, {"kernel": 7}, {}),
+        (3, {"kernel": 7}, {}),
+        (1, {"kernel": (5, 3)}, {}),
         (80, {"kernel": (1, 5), "dilations": [1, 3]}, {}),
         (24, {"pads": [0, 2, 2, 0]}, {}),
         (24, {"auto_pad": "VALID"}, {"trim": 1}),

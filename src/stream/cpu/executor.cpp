@@ -1,6 +1,7 @@
 #include "stream/cpu/executor.h"
 
 #include "stream/cpu/layers/layers.h"
+#include "stream/cpu/thin_convolutions.h"
 
 namespace flatout::stream::cpu {
 
@@ -21,7 +22,8 @@ void touch(float* memory, int64_t floats, Team& team) {
 Executor::Executor(const graph::Frame& frame, const Kernels& kernels, int threads)
     : kernels_(kernels),
       result_offset_{frame.wanted[kY].begin, frame.wanted[kX].begin},
-      stages_(fuse(frame.graph, conv_abilities(kernels))),
+      stages_(fuse(with_thin_convolutions_stacked(frame.graph, kernels.lanes),
+                   conv_abilities(kernels))),
       workspace_(threads) {
   workspace_.image_offset = frame.image_offset;
   for (size_t i = 0; i < stages_.size(); ++i) {
