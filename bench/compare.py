@@ -19,8 +19,9 @@ import numpy as np
 import onnx
 import onnxruntime
 import tifffile
-from models import GENERATED
 from PIL import Image
+
+from models import GENERATED
 
 ROOT = Path(__file__).resolve().parent.parent
 PROGRAM = ROOT / "build/release/bin/flatout"
@@ -168,7 +169,8 @@ def main() -> None:
         models = [find_model(name, folder) for name in arguments.models]
         width, height = map(int, arguments.image.split("x"))
         print(
-            f"{arguments.image}, {arguments.threads} threads, ONNX Runtime {onnxruntime.__version__}"
+            f"{arguments.image}, {arguments.threads} threads,",
+            f"ONNX Runtime {onnxruntime.__version__}",
         )
         image = write_picture(folder / "in.tif", width, height)
         compare_speed(models, image, arguments.threads, arguments.rounds)

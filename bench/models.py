@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import onnx
+
 from builder import Builder
 
 

@@ -111,7 +111,8 @@ def train(random: np.random.Generator) -> Denoiser:
         schedule.step()
         if step % 500 == 0:
             print(f"step {step}: mean error {255 * loss.item():.2f} levels", flush=True)
-    return network.eval()
+    network.eval()
+    return network
 
 
 def export(network: Denoiser, path: Path) -> None:

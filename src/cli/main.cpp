@@ -37,6 +37,7 @@ void add_option(CLI::App& command, const std::string& flag, const char* type, Va
       throw UsageError("{}: {}", flag, error.what());
     }
   };
+  // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the option owns the function.
   command.add_option_function<std::string>(flag, read, help)->type_name(type);
 }
 

@@ -1,11 +1,17 @@
 #include "core/pages.h"
 
-#include <sanitizer/asan_interface.h>
 #include <sys/mman.h>
 
 #include <new>
 
 #include "core/units.h"
+
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(start, bytes)
+#define ASAN_UNPOISON_MEMORY_REGION(start, bytes)
+#endif
 
 namespace flatout {
 

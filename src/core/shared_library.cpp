@@ -15,6 +15,7 @@ void* load_symbol(const std::string& library, const char* symbol) {
   const bool is_bundled = library.find('/') == std::string::npos && exists(bundled, ignored);
   void* handle = dlopen(is_bundled ? bundled.c_str() : library.c_str(), RTLD_LAZY | RTLD_LOCAL);
   void* address = handle == nullptr ? nullptr : dlsym(handle, symbol);
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): glibc keeps it for each thread.
   if (address == nullptr) throw Error("{}", dlerror());
   return address;
 }

@@ -1,6 +1,7 @@
 #include "graph/free_sizes.h"
 
 #include <numeric>
+#include <ranges>
 #include <unordered_set>
 
 #include "graph/rewrites.h"
@@ -133,13 +134,13 @@ class SizeFreer {
 OnnxModel with_constants_folded(OnnxModel model, const Layout& layout) {
   std::unordered_set<std::string> used{model.outputs.front().name};
   OnnxNodes kept;
-  for (auto node = model.nodes.rbegin(); node != model.nodes.rend(); ++node) {
+  for (OnnxNode& node : std::views::reverse(model.nodes)) {
     const auto is_used = [&](const std::string& name) {
       return !name.empty() && used.contains(name);
     };
-    if (std::ranges::none_of(node->outputs, is_used)) continue;
-    used.insert(node->inputs.begin(), node->inputs.end());
-    kept.push_back(std::move(*node));
+    if (std::ranges::none_of(node.outputs, is_used)) continue;
+    used.insert(node.inputs.begin(), node.inputs.end());
+    kept.push_back(std::move(node));
   }
   model.nodes.assign(kept.rbegin(), kept.rend());
 

@@ -1,6 +1,6 @@
 #include "graph/geometry.h"
 
-#include <cmath>
+#include <limits>
 #include <numeric>
 
 #include "core/error.h"
@@ -12,8 +12,8 @@ namespace {
 // trims. What some sizes lose or gain by rounding alone doesn't count.
 double excess_px(const AxisGeometry& geometry, int64_t from,
                  const std::function<std::optional<int64_t>(int64_t)>& output_size) {
-  double least = INFINITY;
-  double most = -INFINITY;
+  double least = std::numeric_limits<double>::infinity();
+  double most = -least;
   for (int64_t size = from; size < from + std::min<int64_t>(geometry.alignment_px(), 256); ++size) {
     if (const auto out = output_size(size)) {
       const double excess =

@@ -144,11 +144,14 @@ OnnxNodes as_transpose(const Site& site) {
   const Ints dims = site.dims(site.image());
   const Ints target = reshaped_dims(site, dims);
   if (target.size() != dims.size()) return {};
-  std::array<Ints, 2> unused;  // The dimensions above 1, then the others; each from last to first.
-  for (int64_t axis = std::ssize(dims); axis-- > 0;) unused[dims[axis] == 1].push_back(axis);
+  // Each from last to first.
+  Ints ones;
+  Ints others;
+  for (int64_t axis = std::ssize(dims); axis-- > 0;)
+    (dims[axis] == 1 ? ones : others).push_back(axis);
   Ints order;
   for (const int64_t dim : target) {
-    Ints& candidates = unused[dim == 1];
+    Ints& candidates = dim == 1 ? ones : others;
     if (candidates.empty() || dims[candidates.back()] != dim) return {};
     order.push_back(candidates.back());
     candidates.pop_back();

@@ -43,9 +43,7 @@ void OutputRows::write(int64_t y, Range columns, Samples from) {
     with_sample_type(info_.type, [&]<class Sample>(Sample) {
       Sample* first =
           reinterpret_cast<Sample*>(strips_.row(y)) + columns.begin * info_.bands + band;
-      const Losses losses = to_samples(values, stride, first, info_.bands, columns.size());
-      total.clipped += losses.clipped;
-      total.not_finite += losses.not_finite;
+      to_samples(values, stride, first, info_.bands, columns.size(), total);
     });
   };
   const auto compute_band = [&](int64_t band, const auto& value_at) {

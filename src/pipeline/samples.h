@@ -33,40 +33,48 @@ struct Losses {
   int64_t not_finite = 0;
 };
 
-// Converts `count` values, `from_stride` apart, to samples `to_stride` apart.
+// A fixed number of contiguous values, which the compiler works on as vectors.
+inline constexpr int64_t kBatch = 64;
+using Batch = std::array<float, kBatch>;
+
 template <class Sample>
-Losses to_samples(const float* from, int64_t from_stride, Sample* to, int64_t to_stride,
-                  int64_t count) {
-  // Whole batches of contiguous values, which the compiler vectorises.
-  constexpr int64_t kBatch = 64;
-  Losses losses;
+std::array<int32_t, kBatch> to_levels(const Batch& values, Losses& losses) {
+  constexpr int32_t kLeast = std::numeric_limits<Sample>::min();
+  constexpr float kLevels = kFullScale<Sample> - kLeast + 1;
+  std::array<int32_t, kBatch> levels;  // NOLINT(*-member-init): all is written below.
+  int32_t clipped = 0;
+  for (int64_t i = 0; i < kBatch; ++i) {
+    // Shifted so that truncation rounds to the nearest.
+    const float level = values[i] * kFullScale<Sample> + (0.5F - kLeast);
+    const float kept = std::min(level > 0 ? level : 0, kLevels - kLevels * FLT_EPSILON);
+    clipped += kept == level ? 0 : 1;
+    levels[i] = static_cast<int32_t>(kept) + kLeast;
+  }
+  losses.clipped += clipped;
+  return levels;
+}
+
+// Converts `count` values, `from_stride` apart, to samples `to_stride` apart, and adds to `losses`.
+template <class Sample>
+void to_samples(const float* from, int64_t from_stride, Sample* to, int64_t to_stride,
+                int64_t count, Losses& losses) {
   for (int64_t first = 0; first < count; first += kBatch) {
     const int64_t size = std::min(kBatch, count - first);
-    std::array<float, kBatch> values{};
+    Batch values{};
     for (int64_t i = 0; i < size; ++i) values[i] = from[(first + i) * from_stride];
     int32_t not_finite = 0;
     for (const float value : values) not_finite += std::abs(value) <= FLT_MAX ? 0 : 1;
     losses.not_finite += not_finite;
-    if constexpr (std::is_integral_v<Sample>) {
-      constexpr int32_t kLeast = std::numeric_limits<Sample>::min();
-      constexpr float kLevels = kFullScale<Sample> - kLeast + 1;
-      std::array<int32_t, kBatch> levels;  // NOLINT(*-member-init): all is written below.
-      int32_t clipped = 0;
-      for (int64_t i = 0; i < kBatch; ++i) {
-        // Shifted so that truncation rounds to the nearest.
-        const float level = values[i] * kFullScale<Sample> + (0.5F - kLeast);
-        const float kept = std::min(level > 0 ? level : 0, kLevels - kLevels * FLT_EPSILON);
-        clipped += kept == level ? 0 : 1;
-        levels[i] = static_cast<int32_t>(kept) + kLeast;
-      }
-      losses.clipped += clipped;
+    const auto scatter = [&](const auto& batch) {
       for (int64_t i = 0; i < size; ++i)
-        to[(first + i) * to_stride] = static_cast<Sample>(levels[i]);
+        to[(first + i) * to_stride] = static_cast<Sample>(batch[i]);
+    };
+    if constexpr (std::is_integral_v<Sample>) {
+      scatter(to_levels<Sample>(values, losses));
     } else {
-      for (int64_t i = 0; i < size; ++i) to[(first + i) * to_stride] = values[i];
+      scatter(values);
     }
   }
-  return losses;
 }
 
 }  // namespace flatout::pipeline

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <memory>
 #include <vector>
 
+#include "core/units.h"
 #include "image/image.h"
 
 namespace flatout::pipeline {
@@ -17,7 +17,7 @@ class Strips {
   explicit Strips(const image::ImageInfo& info)
       : height_(info.size[kY]),
         row_bytes_(info.row_bytes()),
-        rows_each_(std::min(height_, std::max<int64_t>(8, 256 * 1024 / row_bytes_))),
+        rows_each_(std::min(height_, std::max<int64_t>(8, kMegabyte / 4 / row_bytes_))),
         strips_(ceil_div(height_, rows_each_)) {}
 
   // The memory beyond the rows that the engine itself needs: the slack, and a part strip at each
@@ -26,15 +26,13 @@ class Strips {
   int64_t slack_rows() const { return kSlack * rows_each_; }
   Range held() const { return held_; }
 
-  std::byte* row(int64_t y) const {
-    return strips_[y / rows_each_].get() + y % rows_each_ * row_bytes_;
-  }
+  std::byte* row(int64_t y) { return &strips_[y / rows_each_][offset_of(y)]; }
+  const std::byte* row(int64_t y) const { return &strips_[y / rows_each_][offset_of(y)]; }
 
   // Adds the next strip, and returns its rows.
   Range extend() {
     const Range rows{held_.end, std::min(held_.end + rows_each_, height_)};
-    if (unused_.empty())
-      unused_.push_back(std::make_unique_for_overwrite<std::byte[]>(rows_each_ * row_bytes_));
+    if (unused_.empty()) unused_.emplace_back(rows_each_ * row_bytes_);
     strips_[rows.begin / rows_each_] = std::move(unused_.back());
     unused_.pop_back();
     held_.end = rows.end;
@@ -49,11 +47,13 @@ class Strips {
   }
 
  private:
+  int64_t offset_of(int64_t y) const { return y % rows_each_ * row_bytes_; }
+
   int64_t height_;
   int64_t row_bytes_;
   int64_t rows_each_;
-  std::vector<std::unique_ptr<std::byte[]>> strips_;
-  std::vector<std::unique_ptr<std::byte[]>> unused_;
+  std::vector<std::vector<std::byte>> strips_;
+  std::vector<std::vector<std::byte>> unused_;
   Range held_;
 };
 

@@ -219,7 +219,7 @@ class Fuser {
   }
 
   Stages without_unread_stages() {
-    const auto for_each_link = [](Stage& stage, const auto& visit) {
+    const auto for_each_link = [](Stage& stage, const std::function<void(int&)>& visit) {
       for (Source& source : stage.sources) visit(source.stage);
       for (Finish& finish : stage.finishes) {
         if (finish.operand >= 0) visit(finish.operand);

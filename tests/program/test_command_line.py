@@ -7,9 +7,10 @@ import subprocess
 
 import numpy as np
 import pytest
+from PIL import Image
+
 from builder import Builder
 from models import compact64, unet32
-from PIL import Image
 from program import BINARY, EXAMPLE
 from reference import levels, whole
 

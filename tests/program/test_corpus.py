@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from PIL import Image
+
 from program import EXAMPLE
 from reference import assert_exact, whole
 

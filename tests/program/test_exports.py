@@ -3,8 +3,9 @@
 import numpy as np
 import onnx
 import pytest
-from builder import Builder
 from onnx import TensorProto, helper, numpy_helper
+
+from builder import Builder
 from reference import assert_exact, noise, whole
 
 TARGETS = ["native:cpu", "ort:cpu"]

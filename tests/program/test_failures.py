@@ -8,8 +8,9 @@ import time
 
 import numpy as np
 import pytest
-from builder import Builder
 from PIL import Image
+
+from builder import Builder
 from program import BINARY, EXAMPLE
 from reference import levels, noise
 

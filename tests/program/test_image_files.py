@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 import tifffile
-from builder import Builder
 from PIL import Image, ImageCms, ImageOps
+
+from builder import Builder
 from reference import levels, noise
 
 

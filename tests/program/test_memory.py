@@ -5,9 +5,10 @@ import re
 import numpy as np
 import pytest
 import tifffile
+from PIL import Image
+
 from builder import Builder
 from models import unet32
-from PIL import Image
 from program import EXAMPLE
 from reference import levels
 

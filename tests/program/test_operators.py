@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+
 from builder import Builder
 from program import native_targets
 from reference import assert_exact, noise, whole

@@ -3,6 +3,7 @@
 import os
 
 import pytest
+
 from program import native_targets
 from random_graphs import RandomGraph
 from reference import assert_exact, call, noise, whole

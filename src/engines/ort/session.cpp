@@ -16,8 +16,10 @@ constexpr uint32_t kApiVersion = 10;
 
 const OrtApi& api() {
   static const OrtApi* const loaded = [] {
+    // NOLINTBEGIN(concurrency-mt-unsafe): this runs once, while the other threads only wait.
     setenv("ORT_DISABLE_TELEMETRY", "1", 1);
     const char* chosen = std::getenv("FLATOUT_ONNXRUNTIME");
+    // NOLINTEND(concurrency-mt-unsafe)
     try {
       void* entry =
           load_symbol(chosen != nullptr ? chosen : "libonnxruntime.so.1", "OrtGetApiBase");

@@ -119,7 +119,7 @@ Value modulo(Site& site) {
 }
 
 Value cast(Site& site) {
-  enum : int64_t { kFloat = 1, kInt32 = 6, kInt64 = 7, kBool = 9, kDouble = 11 };
+  enum : uint8_t { kFloat = 1, kInt32 = 6, kInt64 = 7, kBool = 9, kDouble = 11 };
   const Constant& from = site.constant(0);
   const bool like_integer = site.is<Constant>(1) && site.constant(1).is_integer();
   const int64_t to = site.integer("to", like_integer ? kInt64 : kFloat);

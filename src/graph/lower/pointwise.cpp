@@ -20,7 +20,8 @@ Image widened(Site& site, const Image& image, int64_t channels) {
 // The values of a constant that is broadcast over `image`: one, or one for each channel.
 std::vector<float> channel_values(const Site& site, const Image& image, const Constant& constant) {
   Ints dims = constant.dims();
-  if (site.opset() < 7 && dims.size() == 1 && site.integer("axis", site.op() == "PRelu") == 1) {
+  if (site.opset() < 7 && dims.size() == 1 &&
+      (site.op() == "PRelu" || site.integer("axis", 0) == 1)) {
     dims.resize(image.layout.size() - 1, 1);
   }
   site.require(dims.size() <= image.layout.size() && constant.size() > 0);
@@ -202,14 +203,9 @@ Rules activation_rules() {
        [](Site& site) {
          return gated(site, chain(site, {{kMultiply, site.attribute("alpha", 1.0F)}, {kSigmoid}}));
        }},
-      {"Mish",
-       [](Site& site) {
-         return gated(site, chain(site, {{kSoftplus}, {kTanh}}));
-       }},
+      {"Mish", [](Site& site) { return gated(site, chain(site, {{kSoftplus}, {kTanh}})); }},
       {"Softsign",
-       [](Site& site) {
-         return gated(site, chain(site, {{kAbs}, {kAdd, 1}, {kDivideInto, 1}}));
-       }},
+       [](Site& site) { return gated(site, chain(site, {{kAbs}, {kAdd, 1}, {kDivideInto, 1}})); }},
   };
 }
 

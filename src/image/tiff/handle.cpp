@@ -88,15 +88,14 @@ void Handle::drop_mapped_pages() const {
   if (!mapping_.empty()) madvise(mapping_.data(), mapping_.size(), MADV_DONTNEED);
 }
 
+namespace {
+
+double writing_bytes(const ImageInfo& info) {
+  return static_cast<double>(3 * info.row_bytes() + 2 * kMegabyte);
+}
+constexpr Codec kCodec{open, writing_bytes, write};
+
+}  // namespace
 }  // namespace flatout::image::tiff
 
-const flatout::image::Codec* flatout_codec() {
-  using namespace flatout::image;
-  static const Codec codec{
-      tiff::open,
-      [](const ImageInfo& info) {
-        return static_cast<double>(3 * info.row_bytes() + 2 * flatout::kMegabyte);
-      },
-      tiff::write};
-  return &codec;
-}
+const flatout::image::Codec* flatout_codec() { return &flatout::image::tiff::kCodec; }

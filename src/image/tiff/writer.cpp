@@ -4,7 +4,7 @@
 namespace flatout::image::tiff {
 namespace {
 
-constexpr int64_t kStripBytes = 256 * 1024;
+constexpr int64_t kStripBytes = kMegabyte / 4;
 constexpr int64_t kFlushBytes = 16 * kMegabyte;
 // Classic TIFF has 32-bit offsets. The rest of the 4 GB is for the tags.
 constexpr int64_t kMostClassicBytes = 4000 * kMegabyte;

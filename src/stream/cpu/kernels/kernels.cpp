@@ -38,8 +38,6 @@ HWY_INLINE Vec leak(Vec x, Vec slope) { return hn::IfThenElse(x < splat(0), x * 
 #include "stream/cpu/kernels/windows.inc"
 #include "stream/cpu/kernels/winograd.inc"
 
-}  // namespace
-
 Kernels kernels() {
   const char* name = "portable";
   if (HWY_TARGET == HWY_AVX3) name = "avx512";
@@ -51,6 +49,7 @@ Kernels kernels() {
       apply,         across_channels};
 }
 
+}  // namespace
 }  // namespace flatout::stream::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

@@ -4,7 +4,10 @@ constexpr int kAccumulators = kRegisters * 3 / 4;
 constexpr int kWidestPanel = kRegisters == 32 ? 4 : 2;
 constexpr int kMostPixels = 12;
 
-// Fetches `lines` of one address from the queue, and `weights` onwards at `weights_step` a channel.
+template <int kPixels, int kVectors>
+using Sums = std::array<std::array<Vec, kVectors>, kPixels>;
+
+// For each channel multiplied, one line from the queue is fetched, and one of the weights to come.
 struct Lookahead {
   const char* weights;
   int64_t weights_step;
@@ -13,8 +16,8 @@ struct Lookahead {
 
 template <int kPixels, int kVectors>
 HWY_INLINE void accumulate(const float* HWY_RESTRICT pixels, const float* HWY_RESTRICT weights,
-                           Vec (&sums)[kPixels][kVectors]) {
-  Vec row[kVectors];
+                           Sums<kPixels, kVectors>& sums) {
+  std::array<Vec, kVectors> row;
   FLATOUT_UNROLL for (int v = 0; v < kVectors; ++v) row[v] = load(weights + v * kLanes);
   FLATOUT_UNROLL for (int p = 0; p < kPixels; ++p) {
     const Vec value = splat(pixels[p * kLanes]);
@@ -26,7 +29,7 @@ HWY_INLINE void accumulate(const float* HWY_RESTRICT pixels, const float* HWY_RE
 
 template <int kPixels, int kVectors>
 void multiply_block(const Product& product, int64_t first, Lookahead& ahead) {
-  Vec sums[kPixels][kVectors];
+  Sums<kPixels, kVectors> sums;
   FLATOUT_UNROLL for (int v = 0; v < kVectors; ++v) {
     const Vec start = product.bias == nullptr ? splat(0) : load(product.bias + v * kLanes);
     FLATOUT_UNROLL for (int p = 0; p < kPixels; ++p) sums[p][v] = start;
@@ -43,7 +46,7 @@ void multiply_block(const Product& product, int64_t first, Lookahead& ahead) {
     _Pragma("GCC unroll 1") for (const float* end = pixels + chunk.depth; pixels != end; ++pixels) {
       __builtin_prefetch(next_weights, 0, 2);
       __builtin_prefetch(soon, 0, 2);
-      accumulate(pixels, weights, sums);
+      accumulate<kPixels, kVectors>(pixels, weights, sums);
       weights += kVectors * kLanes;
       next_weights += weights_step;
       soon += soon_step;
@@ -74,6 +77,7 @@ void multiply_panel(const Product& product, std::index_sequence<kLessOne...> /*p
 
   // The next panel follows this one. Each block fetches its share of it.
   constexpr uint32_t kRowBytes = kVectors * kLanes * sizeof(float);
+  // NOLINTNEXTLINE(misc-const-correctness): the blocks advance it.
   Lookahead ahead{reinterpret_cast<const char*>(product.weights) + depth * kRowBytes,
                   std::min<int64_t>((kRowBytes + blocks - 1) / blocks, kCacheLine),
                   *product.prefetch};

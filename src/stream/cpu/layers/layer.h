@@ -20,7 +20,7 @@ class Floats {
   float& operator[](int64_t index) const { return data_[index]; }
 
  private:
-  hwy::AlignedFreeUniquePtr<float[]> data_;
+  hwy::AlignedFreeUniquePtr<float[]> data_;  // NOLINT(*-c-arrays): Highway's own type.
 };
 
 // Which stage a layer runs, and with what. The references outlive the layer.

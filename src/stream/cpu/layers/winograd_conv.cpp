@@ -21,16 +21,19 @@ constexpr int64_t kFewestTiles = 6;
 class WinogradConv : public ConvLayer {
  public:
   explicit WinogradConv(const LayerSpec& spec)
-      : ConvLayer(spec), planes_(in_planes()), panels_(cut_into_panels(kernels().widest_panel)) {
+      : ConvLayer(spec), panels_(cut_into_panels(kernels().widest_panel)) {
     // Doubled planes go last, so that the positions where they are zero can stop short of them.
-    const auto doubled =
-        std::ranges::stable_partition(planes_, [](const Plane& plane) { return !plane.doubled; });
+    for (const bool doubled : {false, true}) {
+      std::ranges::copy_if(in_planes(), std::back_inserter(planes_),
+                           [&](const Plane& plane) { return plane.doubled == doubled; });
+    }
+    const int64_t doubled_planes = std::ranges::count(planes_, true, &Plane::doubled);
     for (int position = 0; position < kPositions; ++position) {
       const bool is_zero =
           position / kPatch == kZeroWhenDoubled || position % kPatch == kZeroWhenDoubled;
       Position& at = positions_[position];
       at.offset = weight_floats_;
-      at.planes = std::ssize(planes_) - (is_zero ? std::ssize(doubled) : 0);
+      at.planes = std::ssize(planes_) - (is_zero ? doubled_planes : 0);
       for (int64_t i = 0; i < at.planes; ++i) at.depth += planes_[i].channels.size();
       weight_floats_ += at.depth * out_vectors() * lanes();
     }
@@ -48,7 +51,7 @@ class WinogradConv : public ConvLayer {
   Needs needs() const override {
     return {round_up(weight_floats_, kMaxLanes),
             kEdgeFloats + (kPositions + 1) * slot_floats(own_tiles()),
-            may_share() ? 2 * kPositions * slot_floats(kSharedTiles) : 0};
+            may_share() ? slot_floats(kSharedTiles) * kPositions * 2 : 0};
   }
 
   void load_weights(float* memory, Team& team) override {
