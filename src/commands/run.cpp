@@ -21,9 +21,7 @@ records::RunRecord run(const RunOptions& options) {
   if (options.target) {
     const engines::Target target = engines::parse_target(*options.target);
     engines::check_target(target);
-    if (const auto threads = target.options.find("threads"); threads != target.options.end()) {
-      job.threads = static_cast<int>(parse_count(threads->second, kMaxThreads));
-    }
+    job.threads = static_cast<int>(target.count("threads", kMaxThreads).value_or(job.threads));
     job.target = target;
   }
   records::RunRecord record = pipeline::run_image_file(job);

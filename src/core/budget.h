@@ -13,6 +13,7 @@ struct Budget {
   // The share of the user's limit that is planned with. The rest covers stacks and the allocator.
   static constexpr double kPlannedShare = 0.92;
 
+  std::string image;       // Its name and size, for messages.
   double limit_bytes = 0;  // For the whole process.
   double bytes = 0;        // What is left of the planned share. May be negative.
   // What each row of the files takes while it is held, which comes out of `bytes`.
@@ -23,10 +24,10 @@ struct Budget {
   double limit_for(double needed_bytes) const {
     return limit_bytes + (needed_bytes - bytes) / kPlannedShare + kMegabyte;
   }
-  // `work` is what would need them, as in "streaming this image".
+  // `work` is what would need them, as in "streaming".
   void require(double needed_bytes, std::string_view work) const {
     if (needed_bytes <= bytes) return;
-    throw Error("{} needs at least {} of memory, and the limit is {} (--memory)", work,
+    throw Error("{} {} needs at least {} of memory, and the limit is {} (--memory)", work, image,
                 format_bytes(limit_for(needed_bytes)), format_bytes(limit_bytes));
   }
 

@@ -13,12 +13,25 @@ namespace flatout {
 
 namespace fs = std::filesystem;
 
-OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
-  std::error_code failure;
-  destination_ = fs::weakly_canonical(fs::absolute(path_), failure);
-  if (failure) throw Error("{}: cannot write it: {}", path_.string(), failure.message());
+namespace {
 
-  struct stat old {};
+// Also a link to a file that doesn't exist yet. A loop is left for stat() to report.
+fs::path follow_links(fs::path path) {
+  constexpr int kMostLinks = 40;
+  for (int links = 0; links < kMostLinks; ++links) {
+    std::error_code not_a_link;
+    const fs::path target = fs::read_symlink(path, not_a_link);
+    if (not_a_link) break;
+    path = path.parent_path() / target;
+  }
+  return path;
+}
+
+}  // namespace
+
+OutputFile::OutputFile(fs::path path)
+    : path_(std::move(path)), destination_(follow_links(fs::absolute(path_))) {
+  struct stat old{};
   const bool replaces = stat(destination_.c_str(), &old) == 0;
   if (replaces && !S_ISREG(old.st_mode)) {
     throw Error("{}: cannot write it: it is {}", path_.string(),
@@ -44,7 +57,7 @@ OutputFile::~OutputFile() {
 }
 
 void OutputFile::require_space(int64_t bytes) const {
-  struct statvfs disk {};
+  struct statvfs disk{};
   if (fstatvfs(descriptor(), &disk) != 0 || disk.f_blocks == 0) return;
   const auto blocks = geteuid() == 0 ? disk.f_bfree : disk.f_bavail;
   const double free_bytes = static_cast<double>(blocks) * static_cast<double>(disk.f_frsize);

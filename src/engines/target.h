@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -13,9 +14,11 @@ struct Target {
   std::map<std::string, std::string> options;
 
   std::string name() const { return engine + ":" + device; }
+  // The value of an option that counts something, if it is given. Throws UsageError.
+  std::optional<int64_t> count(const std::string& key, int64_t largest) const;
 };
 
-// The device may be left out, for the CPU. Throws UsageError.
+// Throws UsageError.
 Target parse_target(std::string_view text);
 
 }  // namespace flatout::engines

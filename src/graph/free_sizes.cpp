@@ -4,6 +4,8 @@
 #include <ranges>
 #include <unordered_set>
 
+#include "graph/hidden_sizes.h"
+#include "graph/lower/rules.h"
 #include "graph/rewrites.h"
 
 namespace flatout::graph {
@@ -20,6 +22,21 @@ struct GrowthLacks : std::exception {
   int64_t factor;
 };
 
+OnnxNodes without_unused(OnnxNodes nodes, const std::string& output) {
+  std::unordered_set<std::string> used{output};
+  OnnxNodes kept;
+  for (OnnxNode& node : std::views::reverse(nodes)) {
+    const auto is_used = [&](const std::string& name) {
+      return !name.empty() && used.contains(name);
+    };
+    if (std::ranges::none_of(node.outputs, is_used)) continue;
+    used.insert(node.inputs.begin(), node.inputs.end());
+    kept.push_back(std::move(node));
+  }
+  std::ranges::reverse(kept);
+  return kept;
+}
+
 class SizeFreer {
  public:
   SizeFreer(const OnnxModel& model, const Shape& input, const Layout& layout, bool is_declared,
@@ -28,45 +45,78 @@ class SizeFreer {
         is_declared_(is_declared),
         small_(model, input, layout),
         large_(model, {input.channels, {input.size[kY] + growth, input.size[kX] + growth}},
-               layout) {
-    for (const OnnxNode& node : model.nodes) {
-      for (const std::string& name : node.inputs) users_.emplace(name, &node);
-    }
-  }
+               layout) {}
 
   OnnxNodes run() {
     for (const OnnxNode& node : model_.nodes) {
-      if (!absorbed_.contains(&node)) visit(node);
+      const Site site(small_, node);
+      if (const std::optional<View> view = view_given_to(site)) {
+        visit_view(site, *view);
+      } else {
+        visit(site);
+      }
     }
-    return std::move(freed_);
+    const std::string& output = model_.outputs.front().name;
+    if (views_.contains(output)) throw Unanalysable("{}", views_.at(output).second);
+    // What worked out the shapes for a chain of views goes with the chain.
+    return without_unused(std::move(freed_), output);
   }
 
  private:
-  void visit(const OnnxNode& node) {
-    const Site site(small_, node);
-    OnnxNodes nodes = site.is<Image>(0) ? respell(site) : OnnxNodes{};
+  void visit(const Site& site) {
+    const OnnxNode& node = site.node();
+    for (const std::string& input : node.inputs) {
+      if (views_.contains(input)) throw Unanalysable("{}", views_.at(input).second);
+    }
+    const bool may_mend = is_declared_ && site.is<Image>(0);
+    OnnxNodes nodes = may_mend ? as_global_pooling(site) : OnnxNodes{};
     if (nodes.empty()) nodes = {node};
     if (!follows_size(nodes)) {
-      if (is_declared_ && site.is<Image>(0)) nodes = with_relative_size(site);
-      if (!is_declared_ || nodes.empty() || !follows_size(nodes)) refuse(site);
+      nodes = may_mend ? with_relative_size(site) : OnnxNodes{};
+      if (nodes.empty() || !follows_size(nodes)) refuse(site);
     }
-    if (is_declared_ && site.is<Image>(0) && may_hide_size(site)) refuse(site);
+    const Value* result = small_.find(node.outputs[0]);
+    if (is_declared_ && result != nullptr && hidden_.is_hidden_in(site, *result, small_))
+      refuse(site);
     freed_.insert(freed_.end(), nodes.begin(), nodes.end());
   }
 
-  OnnxNodes respell(const Site& site) {
-    if (site.op() != "Reshape") return is_declared_ ? as_global_pooling(site) : OnnxNodes{};
-    const std::string& output = site.node().outputs[0];
-    if (users_.count(output) == 1 && users_.find(output)->second->origin.op == "Transpose") {
-      const OnnxNode* transpose = users_.find(output)->second;
-      if (OnnxNodes shuffle = as_pixel_shuffle(site, *transpose); !shuffle.empty()) {
-        absorbed_.insert(transpose);
-        return shuffle;
-      }
+  // The view that the node starts, changes or measures, if it does.
+  std::optional<View> view_given_to(const Site& site) const {
+    if (!site.has(0)) return std::nullopt;
+    const std::string& input = site.node().inputs[0];
+    const bool changes = View::is_changed_by(site.op());
+    if (views_.contains(input) && (changes || site.op() == "Shape")) return views_.at(input).first;
+    // Lowering follows these two itself.
+    if (!changes || !site.is<Image>(0) || site.op() == "Transpose" || site.op() == "Squeeze" ||
+        site.image().layout.size() != 4) {
+      return std::nullopt;
     }
-    OnnxNodes transpose = as_transpose(site);
-    site.require(!transpose.empty(), "mixes rows, columns and channels");
-    return transpose;
+    return View(input, site.image().layout, site.shape(site.image()));
+  }
+
+  void visit_view(const Site& site, const View& given) {
+    const OnnxNode& node = site.node();
+    if (site.op() == "Shape") return define(node.outputs[0], shape_constant(site, given.dims()));
+    const View view = given.changed(site);
+    if (const auto image = view.as_image()) {
+      const OnnxNodes nodes = as_operators(*image, node);
+      if (!follows_size(nodes)) refuse(site);
+      freed_.insert(freed_.end(), nodes.begin(), nodes.end());
+      return;
+    }
+    const auto earlier = views_.find(node.inputs[0]);
+    const std::string why = earlier != views_.end()
+                                ? earlier->second.second
+                                : node.origin.describe() + " mixes rows, columns and channels";
+    views_.emplace(node.outputs[0], std::pair(view, why));
+    define(node.outputs[0], Summary{});
+  }
+
+  // For a value that no node of the freed graph will make.
+  void define(const std::string& name, const Value& value) {
+    small_.define(name, value);
+    large_.define(name, value);
   }
 
   // Adds the nodes at both sizes.
@@ -103,19 +153,6 @@ class SizeFreer {
     }
   }
 
-  // Nodes that would work at any size, but in a fixed-size export no longer do what was meant.
-  bool may_hide_size(const Site& site) const {
-    const Value* result = small_.find(site.node().outputs[0]);
-    // A sum over the image is on its way to a division by a constant count of pixels.
-    if (std::get_if<Summary>(result) != nullptr) {
-      return site.op().starts_with("ReduceSum") || site.op().starts_with("ReduceL");
-    }
-    // Adaptive pooling is exported as the window that gives a few cells at this size.
-    const auto* image = std::get_if<Image>(result);
-    const auto* pool = image == nullptr ? nullptr : std::get_if<Pool>(&small_.node(*image).op);
-    return pool != nullptr && pool->window[kX].stride > 4 && site.shape(*image).size[kX] <= 8;
-  }
-
   [[noreturn]] static void refuse(const Site& site) {
     throw BakedSize("{} has a size baked into it", site.node().origin.describe());
   }
@@ -124,25 +161,16 @@ class SizeFreer {
   bool is_declared_;
   Lowering small_;
   Lowering large_;
-  std::unordered_multimap<std::string, const OnnxNode*> users_;
-  std::unordered_set<const OnnxNode*> absorbed_;
+  // Each with what to say if it never becomes an image again.
+  std::unordered_map<std::string, std::pair<View, std::string>> views_;
+  HiddenSizes hidden_;
   OnnxNodes freed_;
 };
 
 }  // namespace
 
 OnnxModel with_constants_folded(OnnxModel model, const Layout& layout) {
-  std::unordered_set<std::string> used{model.outputs.front().name};
-  OnnxNodes kept;
-  for (OnnxNode& node : std::views::reverse(model.nodes)) {
-    const auto is_used = [&](const std::string& name) {
-      return !name.empty() && used.contains(name);
-    };
-    if (std::ranges::none_of(node.outputs, is_used)) continue;
-    used.insert(node.inputs.begin(), node.inputs.end());
-    kept.push_back(std::move(node));
-  }
-  model.nodes.assign(kept.rbegin(), kept.rend());
+  model.nodes = without_unused(std::move(model.nodes), model.outputs.front().name);
 
   Lowering lowering(model, {}, layout);
   for (const OnnxNode& node : model.nodes) {

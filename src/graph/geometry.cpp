@@ -1,35 +1,65 @@
 #include "graph/geometry.h"
 
-#include <limits>
+#include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "core/error.h"
 
 namespace flatout::graph {
 namespace {
 
-// The margin by which the result misses the scaled input, in output pixels: negative if the network
-// trims. What some sizes lose or gain by rounding alone doesn't count.
-double excess_px(const AxisGeometry& geometry, int64_t from,
-                 const std::function<std::optional<int64_t>(int64_t)>& output_size) {
-  double least = std::numeric_limits<double>::infinity();
-  double most = -least;
-  for (int64_t size = from; size < from + std::min<int64_t>(geometry.alignment_px(), 256); ++size) {
-    if (const auto out = output_size(size)) {
-      const double excess =
-          static_cast<double>(*out) - geometry.scale() * static_cast<double>(size);
-      least = std::min(least, excess);
-      most = std::max(most, excess);
-    }
-    if (least <= 0 && most >= 0) return 0;
-  }
-  return most < 0 ? most : least;
+bool is_bare_window(const Op& op, Axis axis) {
+  const Window* window = window_of(op, axis);
+  return window != nullptr && window->kernel * window->stride > 1 &&
+         window->pad_before + window->pad_after == 0;
 }
 
 }  // namespace
 
-AxisGeometry::AxisGeometry(Axis axis, const Graph& small, const Graph& large,
-                           const std::function<std::optional<int64_t>(int64_t)>& output_size)
+// How many output pixels the network trims from the start; negative if it adds some. What only some
+// sizes lose or gain, by rounding, doesn't count.
+int64_t AxisGeometry::lost_before_px(int64_t from, const Lower& lower) const {
+  double least_loss = 0;
+  double lean = 0;
+  for (int64_t size = from; size < from + std::min<int64_t>(alignment_px_, 256); ++size) {
+    const std::optional<Graph> graph = lower(size);
+    if (!graph) continue;
+    const double loss =
+        static_cast<double>(size * growth_.back()) / static_cast<double>(growth_[0]) -
+        static_cast<double>(graph->output().size[axis_]);
+    if (loss == 0 || loss * least_loss < 0) return 0;
+    if (least_loss == 0 || std::abs(loss) < std::abs(least_loss)) {
+      least_loss = loss;
+      lean = lean_px(*graph);
+    }
+  }
+  return static_cast<int64_t>(
+      std::clamp(least_loss / 2 + lean, std::min(least_loss, 0.0), std::max(least_loss, 0.0)));
+}
+
+// Windows trim both ends alike, but padding and cropping needn't. This is how far they move the
+// image towards the start, in output pixels.
+double AxisGeometry::lean_px(const Graph& graph) const {
+  double lean = 0;
+  bool feeds_bare_window = false;
+  for (size_t i = graph.nodes.size() - 1; i > 0; i = graph.nodes[i].inputs.front()) {
+    const Node& node = graph.nodes[i];
+    // Such padding is the window's own, written apart.
+    const bool belongs_to_window =
+        std::exchange(feeds_bare_window, is_bare_window(node.op, axis_)) ||
+        node.origin.op == "ConvTranspose";
+    const auto* pad = std::get_if<Pad>(&node.op);
+    if (pad == nullptr || belongs_to_window) continue;
+    const int64_t added =
+        node.shape.size[axis_] - graph.nodes[node.inputs.front()].shape.size[axis_];
+    lean += static_cast<double>((added - 2 * pad->border[axis_].before) * growth_.back()) /
+            static_cast<double>(2 * growth_[i]);
+  }
+  return lean;
+}
+
+AxisGeometry::AxisGeometry(Axis axis, const Graph& small, const Graph& large, const Lower& lower)
     : axis_(axis) {
   for (size_t i = 0; i < small.nodes.size(); ++i) {
     growth_.push_back(large.nodes[i].shape.size[axis] - small.nodes[i].shape.size[axis]);
@@ -38,8 +68,7 @@ AxisGeometry::AxisGeometry(Axis axis, const Graph& small, const Graph& large,
       throw Error("{} enlarges more than 1024 times", small.nodes[i].origin.describe());
     }
   }
-  const auto lost_before =
-      static_cast<int64_t>(-excess_px(*this, small.input().size[axis], output_size) / 2);
+  const int64_t lost_before = lost_before_px(small.input().size[axis], lower);
   trim_px_ = std::max<int64_t>(0, ceil_div(lost_before * growth_[0], growth_.back()));
   output_offset_px_ = trim_px_ * growth_.back() / growth_[0] - lost_before;
 

@@ -11,10 +11,10 @@ namespace flatout::graph {
 class AxisGeometry {
  public:
   AxisGeometry() = default;
-  // `large` is the graph for an input that is one FreedGraph::growth_px larger. `output_size` gives
-  // the size of the result along this axis for an input size, if the graph accepts that.
-  AxisGeometry(Axis axis, const Graph& small, const Graph& large,
-               const std::function<std::optional<int64_t>(int64_t)>& output_size);
+  // The graph for an input of some size along this axis, if it accepts that.
+  using Lower = std::function<std::optional<Graph>(int64_t)>;
+  // `large` is the graph for an input that is one FreedGraph::growth_px larger than `small`'s.
+  AxisGeometry(Axis axis, const Graph& small, const Graph& large, const Lower& lower);
 
   double scale() const;
   // Input pixels to output pixels, rounding up.
@@ -36,6 +36,9 @@ class AxisGeometry {
   Range tile_for(const Graph& graph, Range out) const;
 
  private:
+  int64_t lost_before_px(int64_t from, const Lower& lower) const;
+  double lean_px(const Graph& graph) const;
+
   Axis axis_ = kY;
   std::vector<int64_t> growth_;  // Of each node, from the small graph to the large.
   int64_t alignment_px_ = 1;

@@ -41,13 +41,18 @@ std::vector<int64_t> dims_in(const Layout& layout, const Shape& shape) {
   return dims;
 }
 
+const Window* window_of(const Op& op, Axis axis) {
+  if (const auto* conv = std::get_if<Conv>(&op)) return &conv->window[axis];
+  if (const auto* pool = std::get_if<Pool>(&op)) return &pool->window[axis];
+  const auto* foreign = std::get_if<Foreign>(&op);
+  return foreign == nullptr ? nullptr : &foreign->window[axis];
+}
+
 Range needs(const Op& op, Axis axis, Range out, int64_t input_size) {
   if (out.empty()) return {};
+  if (const Window* window = window_of(op, axis)) return window->needs(out, input_size);
   return std::visit(
       Overloaded{
-          [&](const Conv& conv) { return conv.window[axis].needs(out, input_size); },
-          [&](const Pool& pool) { return pool.window[axis].needs(out, input_size); },
-          [&](const Foreign& foreign) { return foreign.window[axis].needs(out, input_size); },
           [&](const Resize& resize) { return resize.resample[axis].needs(out, input_size); },
           [&](const Pad& pad) { return pad.border[axis].needs(out, input_size); },
           [&](const DepthToSpace& blocks) { return out.coarser(blocks.block[axis]); },
@@ -72,21 +77,12 @@ std::vector<Range> needs(const Graph& graph, Axis axis, Range out) {
 }
 
 int64_t stride_of(const Op& op, Axis axis) {
-  return std::visit(Overloaded{
-                        [&](const Conv& conv) { return conv.window[axis].stride; },
-                        [&](const Pool& pool) { return pool.window[axis].stride; },
-                        [&](const Foreign& foreign) { return foreign.window[axis].stride; },
-                        [&](const SpaceToDepth& blocks) { return blocks.block[axis]; },
-                        [&](const Resize& resize) {
-                          const double ratio =
-                              resize.resample[axis].step / resize.resample[axis].divisor;
-                          return ratio > 1 && ratio <= 64 && ratio == std::floor(ratio)
-                                     ? static_cast<int64_t>(ratio)
-                                     : 1;
-                        },
-                        [](const auto&) { return int64_t{1}; },
-                    },
-                    op);
+  if (const Window* window = window_of(op, axis)) return window->stride;
+  if (const auto* blocks = std::get_if<SpaceToDepth>(&op)) return blocks->block[axis];
+  const auto* resize = std::get_if<Resize>(&op);
+  if (resize == nullptr) return 1;
+  const double ratio = resize->resample[axis].step / resize->resample[axis].divisor;
+  return ratio > 1 && ratio <= 64 && ratio == std::floor(ratio) ? static_cast<int64_t>(ratio) : 1;
 }
 
 double flops_per_pixel(const Op& op) {

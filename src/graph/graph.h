@@ -151,6 +151,9 @@ struct Graph {
   const Shape& output() const { return nodes.back().shape; }
 };
 
+// Null unless `op` slides one.
+const Window* window_of(const Op& op, Axis axis);
+
 // The positions of its inputs, each `input_size` long, on which positions `out` of `op` depend.
 Range needs(const Op& op, Axis axis, Range out, int64_t input_size);
 // The same for every node, given positions `out` of the result.

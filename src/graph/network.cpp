@@ -28,6 +28,9 @@ Layout layout_of(const OnnxModel& model) {
   for (const OnnxNode& node : model.nodes) {
     if (node.inputs.empty() || node.inputs[0] != input.name) continue;
     if (node.origin.op == "Conv") return "NCYX";
+    const auto perm = node.attributes.find("perm");
+    const Ints* order = perm == node.attributes.end() ? nullptr : std::get_if<Ints>(&perm->second);
+    if (order != nullptr && *order == Ints{0, 3, 1, 2}) return "NYXC";
   }
   // Channels are the fixed dimension, or else the small one.
   const int64_t second = input.dims[1].size;
@@ -55,16 +58,11 @@ Network::Network(OnnxModel model, int64_t channels) {
       input_.channels = candidate;
       analyse(model);
       obstacle_.clear();
+      has_baked_size_ = false;
       return;
     } catch (const Unanalysable& error) {
       if (obstacle_.empty()) obstacle_ = error.what();
-      // Whatever ran would be right for one size only, and nothing says which.
-      if (dynamic_cast<const BakedSize*>(&error) != nullptr && declared_ == Size{}) {
-        throw Error(
-            "{}, though the input's size is free; export it with that size fixed, or with scale "
-            "factors",
-            error.what());
-      }
+      has_baked_size_ |= dynamic_cast<const BakedSize*>(&error) != nullptr;
     }
   }
   input_.channels = candidates.front();
@@ -82,7 +80,8 @@ void Network::analyse(const OnnxModel& original) {
     try {
       FreedGraph freed = free_sizes(model_, input_, layout_, declared_ != Size{});
       model_.nodes = std::move(freed.nodes);
-      measure(freed.growth_px);
+      geometry_ = finest_geometry(freed.growth_px);
+      global_operators_ = follow(input_.size).global_operators();
       return;
     } catch (const SizeRejected& error) {
       if (is_fixed || trial == kTrials) throw Unanalysable("{}", error.what());
@@ -90,14 +89,29 @@ void Network::analyse(const OnnxModel& original) {
   }
 }
 
-void Network::measure(int64_t growth_px) {
-  const Lowering lowering = follow(input_.size);
-  const Graph small = lowering.finish();
+// Padding to a multiple of 7, or a scale of 1.3, rounds at most growths, and then looks like an
+// absurd alignment.
+Geometry Network::finest_geometry(int64_t growth_px) const {
+  constexpr int64_t kLikelyAlignment = 256;
+  const auto alignment = [](const Geometry& geometry) {
+    return std::max(geometry.axes[kY].alignment_px(), geometry.axes[kX].alignment_px());
+  };
+  Geometry finest = measure(growth_px);
+  for (const int64_t factor : {7, 5, 3, 11, 13}) {
+    if (alignment(finest) <= kLikelyAlignment) break;
+    Geometry other = measure(growth_px * factor);
+    if (alignment(other) < alignment(finest)) finest = std::move(other);
+  }
+  return finest;
+}
+
+Geometry Network::measure(int64_t growth_px) const {
+  const Graph small = follow(input_.size).finish();
   const Graph large = follow({input_.size[kY] + growth_px, input_.size[kX] + growth_px}).finish();
   Geometry geometry;
   for (const Axis axis : kAxes) {
     geometry.axes[axis] =
-        AxisGeometry(axis, small, large, [&](int64_t size) { return output_size(axis, size); });
+        AxisGeometry(axis, small, large, [&](int64_t size) { return lower_along(axis, size); });
   }
   for (size_t i = 0; i < large.nodes.size(); ++i) {
     const Node& node = large.nodes[i];
@@ -112,8 +126,7 @@ void Network::measure(int64_t growth_px) {
     }
   }
   geometry.first_size_dependent = first_difference(small, large);
-  global_operators_ = lowering.global_operators();
-  geometry_ = std::move(geometry);
+  return geometry;
 }
 
 Lowering Network::follow(Size size) const {
@@ -130,11 +143,10 @@ std::optional<Graph> Network::lower(Size size) const {
   }
 }
 
-std::optional<int64_t> Network::output_size(Axis axis, int64_t input_size) const {
+std::optional<Graph> Network::lower_along(Axis axis, int64_t input_size) const {
   Size size = input_.size;
   size[axis] = input_size;
-  const std::optional<Graph> graph = lower(size);
-  return graph ? std::optional(graph->output().size[axis]) : std::nullopt;
+  return lower(size);
 }
 
 Frame Network::frame(Size image) const {
@@ -147,9 +159,9 @@ Frame Network::frame(Size image) const {
         Range{0, geometry.scaled(image[axis])}.shifted(geometry.output_offset_px());
     size[axis] = image[axis] + geometry.trim_px();
     const int64_t last = std::max(size[axis], input_.size[axis]) + geometry.trim_px() + kTrials;
-    while (size[axis] < last &&
-           output_size(axis, size[axis]).value_or(0) < frame.wanted[axis].end) {
-      ++size[axis];
+    for (; size[axis] < last; ++size[axis]) {
+      const std::optional<Graph> graph = lower_along(axis, size[axis]);
+      if (graph && graph->output().size[axis] >= frame.wanted[axis].end) break;
     }
   }
   frame.graph = follow(size).finish();

@@ -33,6 +33,7 @@ class Network {
   // Missing if the graph can't be followed; obstacle() then says why.
   const std::optional<Geometry>& geometry() const { return geometry_; }
   const std::string& obstacle() const { return obstacle_; }
+  bool has_baked_size() const { return has_baked_size_; }
 
   // These need a geometry. `lower` gives nothing if the graph doesn't accept the size.
   std::optional<Graph> lower(Size size) const;
@@ -43,9 +44,10 @@ class Network {
 
  private:
   void analyse(const OnnxModel& original);
-  void measure(int64_t growth_px);
+  Geometry finest_geometry(int64_t growth_px) const;
+  Geometry measure(int64_t growth_px) const;
   Lowering follow(Size size) const;
-  std::optional<int64_t> output_size(Axis axis, int64_t input_size) const;
+  std::optional<Graph> lower_along(Axis axis, int64_t input_size) const;
 
   OnnxModel model_;
   Layout layout_;
@@ -54,6 +56,7 @@ class Network {
   std::vector<Origin> global_operators_;
   std::optional<Geometry> geometry_;
   std::string obstacle_;
+  bool has_baked_size_ = false;
 };
 
 }  // namespace flatout::graph

@@ -107,13 +107,11 @@ OnnxNodes transpose_by_pads(const Site& site) {
   return nodes.finish();
 }
 
-// Reads channels as `rows` x `columns` and returns them column by column.
-std::string transpose_channels(Replacement& nodes, const std::string& input, int64_t rows,
-                               int64_t columns) {
-  Ints picks(rows * columns);
-  for (int64_t i = 0; i < rows * columns; ++i) picks[i] = i % rows * columns + i / rows;
-  return nodes.add("Gather", {input, nodes.constant(Constant::list(picks))},
-                   {{"axis", int64_t{1}}});
+std::string transposed(Replacement& nodes, const std::string& input, const Layout& from,
+                       const Layout& to) {
+  Ints order;
+  for (const char role : to) order.push_back(static_cast<int64_t>(from.find(role)));
+  return nodes.add("Transpose", {input}, {{"perm", order}});
 }
 
 }  // namespace
@@ -140,60 +138,17 @@ OnnxNodes as_global_pooling(const Site& site) {
   return nodes.finish();
 }
 
-OnnxNodes as_transpose(const Site& site) {
-  const Ints dims = site.dims(site.image());
-  const Ints target = reshaped_dims(site, dims);
-  if (target.size() != dims.size()) return {};
-  // Each from last to first.
-  Ints ones;
-  Ints others;
-  for (int64_t axis = std::ssize(dims); axis-- > 0;)
-    (dims[axis] == 1 ? ones : others).push_back(axis);
-  Ints order;
-  for (const int64_t dim : target) {
-    Ints& candidates = dim == 1 ? ones : others;
-    if (candidates.empty() || dims[candidates.back()] != dim) return {};
-    order.push_back(candidates.back());
-    candidates.pop_back();
+OnnxNodes as_operators(const View::Rearrangement& rearrangement, const OnnxNode& last) {
+  const auto& [source, source_layout, gathered, picks, spread, layout] = rearrangement;
+  Replacement nodes(last);
+  std::string x = transposed(nodes, source, source_layout, "NCYX");
+  if (gathered > 1) x = nodes.add("SpaceToDepth", {x}, {{"blocksize", gathered}});
+  int64_t next = 0;
+  if (!std::ranges::all_of(picks, [&](int64_t pick) { return pick == next++; })) {
+    x = nodes.add("Gather", {x, nodes.constant(Constant::list(picks))}, {{"axis", int64_t{1}}});
   }
-  Replacement nodes(site.node());
-  nodes.add("Transpose", {site.node().inputs[0]}, {{"perm", order}});
-  return nodes.finish();
-}
-
-OnnxNodes as_pixel_shuffle(const Site& site, const OnnxNode& transpose) {
-  const Ints dims = site.dims(site.image());
-  const Ints split = reshaped_dims(site, dims);
-  const auto perm = transpose.attributes.find("perm");
-  if (site.image().layout != "NCYX" || split.size() != 6 || perm == transpose.attributes.end() ||
-      !std::holds_alternative<Ints>(perm->second)) {
-    return {};
-  }
-  const Ints& order = std::get<Ints>(perm->second);
-  const auto [channels, rows, columns] = std::tuple(dims[1], dims[2], dims[3]);
-  Replacement nodes(transpose);
-  std::string x = site.node().inputs[0];
-
-  if (const int64_t side = split[2]; side <= channels) {
-    const int64_t area = side * side;
-    const bool crd = split == Ints{1, channels / area, side, side, rows, columns} &&
-                     order == Ints{0, 1, 4, 2, 5, 3};
-    const bool dcr = split == Ints{1, side, side, channels / area, rows, columns} &&
-                     order == Ints{0, 3, 4, 1, 5, 2};
-    if (crd) x = transpose_channels(nodes, x, channels / area, area);
-    if (crd || dcr) {
-      nodes.add("DepthToSpace", {x}, {{"blocksize", side}});
-      return nodes.finish();
-    }
-  }
-  const int64_t side = split[3];
-  const bool crd = order == Ints{0, 1, 3, 5, 2, 4};
-  if (split != Ints{1, channels, rows / side, side, columns / side, side} ||
-      channels * side > kMaxAttribute / side || !(crd || order == Ints{0, 3, 5, 1, 2, 4})) {
-    return {};
-  }
-  x = nodes.add("SpaceToDepth", {x}, {{"blocksize", side}});
-  if (crd) transpose_channels(nodes, x, side * side, channels);
+  if (spread > 1) x = nodes.add("DepthToSpace", {x}, {{"blocksize", spread}});
+  transposed(nodes, x, "NCYX", layout);
   return nodes.finish();
 }
 

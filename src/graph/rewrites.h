@@ -1,6 +1,6 @@
 #pragma once
 
-#include "graph/lower/site.h"
+#include "graph/view.h"
 
 // ONNX nodes that do at any size what a given node does at the size that `site` sees. Each function
 // returns nothing if it knows no such nodes.
@@ -14,11 +14,7 @@ OnnxNodes with_relative_size(const Site& site);
 // For a pooling whose window is the whole image.
 OnnxNodes as_global_pooling(const Site& site);
 
-// For a Reshape that only moves dimensions of size 1.
-OnnxNodes as_transpose(const Site& site);
-
-// For a Reshape and the Transpose that is its only user, where they spell out a pixel shuffle or
-// its inverse. The result has four dimensions, in the order in which the Transpose left them.
-OnnxNodes as_pixel_shuffle(const Site& site, const OnnxNode& transpose);
+// For the chain of nodes that ends in `last`, and has rearranged an image into another.
+OnnxNodes as_operators(const View::Rearrangement& rearrangement, const OnnxNode& last);
 
 }  // namespace flatout::graph

@@ -27,8 +27,9 @@ const Codec& codec_for(Format format) {
 std::unique_ptr<Reader> open_image(const fs::path& path) {
   const std::string start = File::open_input(path).read_at(0, 2);
   std::unique_ptr<Reader> reader;
-  if (start == "II" || start == "MM") reader = load_codec("tiff").open(path);
-  if (!reader) reader = load_codec("vips").open(path);
+  double extra_bytes = 0;
+  if (start == "II" || start == "MM") reader = load_codec("tiff").open(path, extra_bytes);
+  if (!reader) reader = load_codec("vips").open(path, extra_bytes);
   const ImageInfo& info = reader->info();
   if (std::max(info.size[kY], info.size[kX]) > kMaxSide || info.bands > kMaxBands) {
     throw Error("{}: is {} with {}; the limits are {} pixels a side and {} bands", path.string(),

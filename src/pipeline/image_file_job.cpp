@@ -92,7 +92,8 @@ class FileRun {
     const double codecs = input.working_bytes() + image::writing_bytes(output, format_) +
                           Strips(output).spare_bytes();
     const auto limit = static_cast<double>(job_.memory_bytes);
-    return {limit, limit * Budget::kPlannedShare - codecs - static_cast<double>(resident_bytes()),
+    return {fmt::format("{} ({})", job_.input.string(), format_size(input.info().size)), limit,
+            limit * Budget::kPlannedShare - codecs - static_cast<double>(resident_bytes()),
             static_cast<double>(input.info().row_bytes()), static_cast<double>(output.row_bytes())};
   }
 

@@ -43,6 +43,9 @@ struct Stage {
   // block's first pixel, then those of the second, row by row.
   Size block{1, 1};
   std::vector<ConvChannel> channels;
+  // Set if a later function magnifies errors near zero, so that the rounding of a bright pixel must
+  // not reach its dark neighbours, as it does in a Winograd or Fourier transform.
+  bool must_round_locally = false;
 
   std::vector<Finish> finishes;
 

@@ -107,7 +107,7 @@ def test_a_baked_size_with_nothing_to_refer_it_to_is_refused_by_name(flatout):
         )
 
 
-@pytest.mark.parametrize("habit", ["constant", "odd resize", "sum", "adaptive"])
+@pytest.mark.parametrize("habit", ["constant", "odd resize", "sum", "variance", "adaptive"])
 def test_a_size_that_cannot_be_freed_runs_up_to_that_size_only(flatout, habit):
     net = Builder()
     if habit == "constant":
@@ -120,6 +120,9 @@ def test_a_size_that_cannot_be_freed_runs_up_to_that_size_only(flatout, habit):
             "x",
             net.node("Div", net.node("ReduceSum", "x", net.ints([2, 3])), net.constant(35**2)),
         )
+    elif habit == "variance":
+        mean = net.node("ReduceMean", net.node("Mul", "x", "x"), axes=[2, 3])
+        x = net.node("Div", "x", net.node("Mul", mean, net.constant(35**2 / (35**2 - 1))))
     else:
         x = net.node("Resize", net.pool("x", 7, "AveragePool"), "", "", net.ints([1, 3, 35, 35]))
     model = net.model(x, (1, 3, 35, 35))
@@ -160,7 +163,7 @@ def test_resizing_to_the_size_of_a_skip(flatout, image):
     check(flatout, model, whole(model, pixels), pixels)
 
 
-@pytest.mark.parametrize("shape", [(1, "h", "w", 3), (1, 16, 16, 3)])
+@pytest.mark.parametrize("shape", [(1, "h", "w", 3), ("n", "h", "w", "c"), (1, 16, 16, 3)])
 def test_channels_last(flatout, shape):
     net = Builder()
     x = net.conv(net.node("Transpose", "x", perm=[0, 3, 1, 2]), 3, 5)
@@ -226,3 +229,98 @@ def test_unusual_strides_set_the_alignment(flatout, strides):
     assert flatout.inspect(model)["alignment_px"] == multiple
     pixels = noise(100, 60)
     check(flatout, model, whole(model, pixels, multiple=multiple), pixels)
+
+
+def rearranged(*steps):
+    """A model for 12x8 pixels of 12 channels that applies (operator, argument) pairs in turn."""
+    net, x = Builder(), "x"
+    for op, argument in steps:
+        x = (
+            net.node(op, x, perm=argument)
+            if op == "Transpose"
+            else net.node(op, x, net.ints(argument))
+        )
+    return net.model(x, (1, 12, 8, 12))
+
+
+@pytest.mark.parametrize(
+    ("steps", "same"),
+    [
+        pytest.param(
+            [
+                ("Reshape", [1, 3, 4, 8, 12]),
+                ("Transpose", [0, 2, 1, 3, 4]),
+                ("Reshape", [1, -1, 8, 12]),
+            ],
+            lambda p: p.reshape(20, 30, 3, 4).swapaxes(2, 3).reshape(20, 30, 12),
+            id="channel shuffle",
+        ),
+        pytest.param(
+            [
+                ("Unsqueeze", [3]),
+                ("Reshape", [0, 0, -1, 2, 0]),
+                ("Reshape", [0, 0, 0, 0, -1, 2]),
+                ("Transpose", [0, 1, 3, 5, 2, 4]),
+                ("Reshape", [0, -1, 1, 1, 4, 6]),
+                ("Squeeze", [2, 3]),
+            ],
+            lambda p: p.reshape(10, 2, 15, 2, 12).transpose(0, 2, 4, 1, 3).reshape(10, 15, 48),
+            id="unshuffle in six steps",
+        ),
+        pytest.param(
+            [
+                ("Transpose", [0, 2, 3, 1]),
+                ("Reshape", [1, 8, 12, 2, 2, 3]),
+                ("Transpose", [0, 1, 3, 2, 4, 5]),
+                ("Reshape", [1, 16, 24, 3]),
+            ],
+            lambda p: p.reshape(20, 30, 2, 2, 3).swapaxes(1, 2).reshape(40, 60, 3),
+            id="shuffle with channels last",
+        ),
+        pytest.param(
+            [("Unsqueeze", [3, 5]), ("Tile", [1, 1, 1, 2, 1, 2]), ("Reshape", [1, 12, 16, 24])],
+            lambda p: p.repeat(2, 0).repeat(2, 1),
+            id="repeated pixels",
+        ),
+        pytest.param(
+            [("Unsqueeze", [2]), ("Expand", [1, 12, 3, 8, 12]), ("Reshape", [1, 36, 8, 12])],
+            lambda p: p.repeat(3, 2),
+            id="repeated channels",
+        ),
+    ],
+)
+def test_chains_of_reshapes_become_operators_of_any_size(flatout, steps, same):
+    pixels = noise(20, 30, 12)
+    check(flatout, rearranged(*steps), same(pixels), pixels)
+
+
+def test_an_output_with_rows_and_columns_exchanged_is_refused(flatout):
+    model = flatout.model(rearranged(("Transpose", [0, 1, 3, 2])))
+    assert "exchanged" in flatout.refusal("run", model, flatout.tiff(noise(9, 9, 12)), "out.tif")
+
+
+@pytest.mark.parametrize("multiple", [7, 8, 100])
+def test_padding_that_is_never_cropped_does_not_move_the_image(flatout, multiple):
+    net = Builder()
+    missing = net.node(
+        "Sub", net.ints(multiple), net.node("Mod", size_of(net, "x"), net.ints(multiple))
+    )
+    x = net.node("Pad", "x", net.node("Concat", net.ints([0] * 6), missing, axis=0))
+    model = net.model(net.conv(x, 3, 3))
+    assert flatout.inspect(model)["halo_px"] == 1
+    pixels = noise(30, 41)
+    check(flatout, model, whole(model, pixels), pixels)
+
+
+def test_a_scale_that_no_float_holds(flatout):
+    net = Builder()
+    found = flatout.inspect(net.model(net.resize("x", 1.3)))
+    assert (found["scale"], found["alignment_px"]) == (1.3, 10)
+
+
+def test_a_fixed_inner_size_runs_whole_when_the_output_follows_the_input(flatout):
+    net = Builder()
+    x = net.conv(net.node("Resize", "x", "", "", net.ints([1, 3, 32, 32])), 3, 3)
+    model = net.model(net.node("Resize", x, "", "", net.node("Shape", "x")))
+    pixels = noise(50, 70)
+    assert_exact(flatout.run(model, pixels)[0], whole(model, pixels))

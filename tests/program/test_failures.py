@@ -181,3 +181,23 @@ def test_a_missing_engine_is_named_with_the_cure(flatout):
 )
 def test_wrong_usage(flatout, arguments, cause):
     assert cause in flatout.refusal("run", MODEL, IMAGE, *arguments, status=2)
+
+
+def test_a_jpeg_with_a_piece_missing_from_its_middle(flatout):
+    data = IMAGE.read_bytes()
+    (flatout.folder / "hole.jpg").write_bytes(data[:50_000] + data[100_000:])
+    assert "hole.jpg: is a truncated or damaged" in flatout.refusal(
+        "run", MODEL, "hole.jpg", "out.png"
+    )
+
+
+def test_a_path_through_a_missing_folder_does_not_reach_the_input(flatout):
+    assert "cannot write" in flatout.refusal(
+        "run", MODEL, flatout.tiff(levels(9, 9)), "no/../in.tif"
+    )
+
+
+def test_a_link_to_a_new_output_is_followed(flatout):
+    (flatout.folder / "link.png").symlink_to("new.png")
+    flatout.json("run", MODEL, IMAGE, "link.png")
+    assert Image.open(flatout.folder / "new.png").size == Image.open(IMAGE).size

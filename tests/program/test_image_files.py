@@ -172,3 +172,43 @@ def test_pages_are_refused_but_a_pyramid_is_one_image(flatout):
     )
     convert(flatout, "kind1.tif", "out.tif")
     assert np.array_equal(flatout.read_tiff(), levels(32, 32))
+
+
+@pytest.mark.parametrize(
+    ("pixels", "options", "cause"),
+    [
+        (levels(5, 16, 16), {"imagej": True, "truncate": True}, "has 5 pages"),
+        (levels(5, 16, 16), {"volumetric": True, "tile": (16, 16)}, "has 5 pages"),
+        (levels(16, 16), {"subfiletype": 1}, "starts with a thumbnail"),
+        (levels(16, 16), {"photometric": "ycbcr", "subsampling": (1, 1)}, "photometric 6"),
+        (noise(16, 16)[..., 0], {"photometric": "miniswhite"}, "photometric 0"),
+        (noise(16, 16, 4), {"photometric": "rgb", "extrasamples": [1]}, "premultiplied alpha"),
+        (np.zeros((16, 16)), {}, "64-bit float"),
+    ],
+)
+def test_tiffs_that_would_be_misread_are_refused_by_kind(flatout, pixels, options, cause):
+    tifffile.imwrite(flatout.folder / "in.tif", pixels, **options)
+    message = flatout.refusal("run", flatout.model(identity()), "in.tif", "out.tif")
+    assert message.startswith("flatout: in.tif: ")
+    assert cause in message
+
+
+def test_a_sparse_tiff_has_zeros_where_it_has_no_tile(flatout):
+    tile = levels(16, 16)
+    tifffile.imwrite(
+        flatout.folder / "in.tif", iter([tile, None]), shape=(16, 32, 3), dtype="u1", tile=(16, 16)
+    )
+    convert(flatout, "in.tif", "out.tif")
+    assert np.array_equal(flatout.read_tiff(), np.hstack([tile, 0 * tile]))
+
+
+@pytest.mark.parametrize(
+    ("mode", "compression"), [("YCbCr", "jpeg"), ("P", "tiff_lzw"), ("1", "group4")]
+)
+def test_coded_colour_in_a_tiff_is_decoded(flatout, mode, compression):
+    Image.fromarray(levels(45, 67)).convert(mode).save(
+        flatout.folder / "in.tif", compression=compression
+    )
+    expected = Image.open(flatout.folder / "in.tif").convert("L" if mode == "1" else "RGB")
+    convert(flatout, "in.tif", "out.tif")
+    assert np.abs(flatout.read_tiff() - np.atleast_3d(expected).astype(int)).max() <= 1

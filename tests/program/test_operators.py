@@ -208,3 +208,19 @@ def test_old_spellings_of_upsample_pad_slice_and_split(flatout):
 )
 def test_what_the_native_engine_lacks_is_tiled_on_onnx_runtime(flatout, build):
     check(flatout, build, native=False)
+
+
+@pytest.mark.parametrize("last", ["Sqrt", "Div"])
+def test_black_regions_stay_exactly_zero_before_a_root_or_a_division(flatout, last):
+    net = Builder()
+
+    def blur(x, before):
+        weights = net.constant(net.random.random((32, before, 3, 3)) / before)
+        return net.node("Conv", x, weights, pads=[1] * 4)
+
+    x = blur(blur("x", 3), 32)
+    divisor = net.node("Add", blur(blur("x", 3), 32), net.constant(1e-8))
+    model = net.model(net.node(last, x, *([divisor] if last == "Div" else [])))
+    pixels = noise(40, 50)
+    pixels[9:30, 10:39] = 0
+    assert_exact(flatout.run(model, pixels)[0], whole(model, pixels))

@@ -22,7 +22,7 @@ class Unet {
     const auto bytes = static_cast<double>(megabytes * kMegabyte);
     const auto row_bytes = static_cast<double>(3 * all_[kX].size());
     return make_plan(stages(), executor_.traits(), all_, executor_.step_bytes(),
-                     {bytes, bytes, row_bytes, row_bytes}, {});
+                     {"", bytes, bytes, row_bytes, row_bytes}, {});
   }
   double work(Size rectangle) const {
     return work_factor(stages(), executor_.traits(), all_, rectangle);

@@ -32,7 +32,7 @@ class Runner : public ImageRunner {
     const stream::Plan plan =
         stream::make_plan(executor_.stages(), executor_.traits(), frame_.wanted,
                           executor_.step_bytes(), budget, result_tile(job));
-    budget.require(plan.memory_bytes, fmt::format("streaming a {} image", format_size(job.image)));
+    budget.require(plan.memory_bytes, "streaming");
     step_bytes_ = plan.step_bytes;
     plan_ = {
         frame_.result(), plan.rectangle,

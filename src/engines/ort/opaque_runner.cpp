@@ -43,8 +43,10 @@ class OpaqueRunner : public ImageRunner {
       if (budget.bytes <= 0) throw OutOfMemory("no room");
       session_.emplace(network.model(), job.threads, budget.bytes, job.stop);
       run_first_accepted(job, sizes);
+      if (network.has_baked_size() && network.declared_size() == Size{})
+        require_output_to_follow(job);
     } catch (const OutOfMemory&) {
-      throw too_large_to_run_whole(network.obstacle(), job.image, budget);
+      throw too_large_to_run_whole(network.obstacle(), budget);
     }
   }
 
@@ -61,13 +63,14 @@ class OpaqueRunner : public ImageRunner {
  private:
   void run_first_accepted(const ImageJob& job, const std::set<Size>& sizes) {
     const graph::Network& network = job.network;
+    // So that a fault in the image is not taken for one of the model.
+    job.source.await(job.image[kY]);
     std::string first_failure;
     for (const Size size : sizes) {
-      const Tensor input = read_tensor(job.source, {Range{0, size[kY]}, Range{0, size[kX]}},
-                                       network.input_channels(), network.input_layout());
       try {
         output_ = {};
-        output_ = session_.value().run(input);
+        output_ = run_at(job, size);
+        input_size_ = size;
         const Shape result = result_for(job, size);
         plan_ = {result, result.size, 1, "whole"};
         return;
@@ -81,6 +84,32 @@ class OpaqueRunner : public ImageRunner {
     }
     throw Error("{}, and the model does not run at {} or a size near it: {}", network.obstacle(),
                 format_size(job.image), first_failure);
+  }
+
+  // With a size baked in, this image's result may have had a likely scale by accident.
+  void require_output_to_follow(const ImageJob& job) {
+    const graph::Network& network = job.network;
+    const Size other{input_size_[kY] == 256 ? 512 : 256, input_size_[kX] == 256 ? 512 : 256};
+    graph::Ints expected = output_.dims;
+    for (const Axis axis : kAxes) {
+      int64_t& dim = expected[layout_.find(axis == kY ? 'Y' : 'X')];
+      dim = dim * other[axis] / input_size_[axis];
+    }
+    try {
+      if (run_at(job, other).dims == expected) return;
+    } catch (const Error&) {
+      if (job.stop.stop_requested()) throw;
+    }
+    throw Error(
+        "{}, though the input's size is free; export it with that size fixed, or with scale "
+        "factors",
+        network.obstacle());
+  }
+
+  Tensor run_at(const ImageJob& job, Size size) {
+    return session_.value().run(read_tensor(job.source, {Range{0, size[kY]}, Range{0, size[kX]}},
+                                            job.network.input_channels(),
+                                            job.network.input_layout()));
   }
 
   // Finds the layout in which the output is the input enlarged, or reduced, a whole number of
@@ -104,6 +133,7 @@ class OpaqueRunner : public ImageRunner {
   }
 
   std::optional<Session> session_;
+  Size input_size_{};
   Tensor output_;
   graph::Layout layout_;
   ImagePlan plan_;

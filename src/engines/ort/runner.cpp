@@ -23,14 +23,13 @@ std::unique_ptr<ImageRunner> make_runner(const ImageJob& job) {
   return job.network.geometry() ? make_tiled_runner(job) : make_opaque_runner(job);
 }
 
-Error too_large_to_run_whole(std::string_view why, Size image, const Budget& budget,
+Error too_large_to_run_whole(std::string_view why, const Budget& budget,
                              std::optional<double> needed_bytes) {
   const std::string needs =
       needed_bytes ? fmt::format("about {} of", format_bytes(budget.limit_for(*needed_bytes)))
                    : "more";
-  return Error(
-      "{}, so the image must run whole; at {} that needs {} memory, and the limit is {} (--memory)",
-      why, format_size(image), needs, format_bytes(budget.limit_bytes));
+  return Error("{}, so {} must run whole; that needs {} memory, and the limit is {} (--memory)",
+               why, budget.image, needs, format_bytes(budget.limit_bytes));
 }
 
 }  // namespace flatout::engines::ort

@@ -17,7 +17,7 @@ std::unique_ptr<ImageRunner> make_tiled_runner(const ImageJob& job);
 std::unique_ptr<ImageRunner> make_opaque_runner(const ImageJob& job);
 
 // For an image that must run whole, and doesn't fit. `why` says what keeps it whole.
-Error too_large_to_run_whole(std::string_view why, Size image, const Budget& budget,
+Error too_large_to_run_whole(std::string_view why, const Budget& budget,
                              std::optional<double> needed_bytes = std::nullopt);
 
 }  // namespace flatout::engines::ort

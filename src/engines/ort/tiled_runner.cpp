@@ -15,8 +15,7 @@ constexpr double kLeastSlack = 0.5;
 
 class TiledRunner : public ImageRunner {
  public:
-  explicit TiledRunner(const ImageJob& job)
-      : source_(job.source), image_(job.image), tiling_(job.network, job.image) {
+  explicit TiledRunner(const ImageJob& job) : source_(job.source), tiling_(job.network, job.image) {
     const Shape result = tiling_.frame().result();
     budget_ = job.budget(result);
     budget_.bytes -= Session::overhead_bytes(job.network.model());
@@ -26,8 +25,7 @@ class TiledRunner : public ImageRunner {
     } else {
       kept = result_tile(job).value_or(tiling_.best_size(kUsualSlack, budget_));
       for (const Axis axis : kAxes) kept[axis] = std::min(kept[axis], result.size[axis]);
-      budget_.require(tiling_.memory_bytes(kept, 1, budget_),
-                      fmt::format("tiling a {} image", format_size(job.image)));
+      budget_.require(tiling_.memory_bytes(kept, 1, budget_), "tiling");
     }
     plan_ = {result, kept, tiling_.work_factor(kept), kept == result.size ? "whole" : "tiled"};
     session_.emplace(job.network.model(), job.threads,
@@ -79,12 +77,11 @@ class TiledRunner : public ImageRunner {
 
   [[noreturn]] void refuse_whole() const {
     const double usual = tiling_.memory_bytes(tiling_.frame().result().size, kUsualSlack, budget_);
-    throw too_large_to_run_whole(tiling_.obstacle().value(), image_, budget_,
+    throw too_large_to_run_whole(tiling_.obstacle().value(), budget_,
                                  usual > budget_.bytes ? std::optional(usual) : std::nullopt);
   }
 
   PixelSource& source_;
-  Size image_;
   graph::Tiling tiling_;
   Budget budget_;
   ImagePlan plan_;

@@ -164,16 +164,7 @@ Value reorder_dimensions(Site& site) {
   return Image{image.node, layout};
 }
 
-Value shape_of(Site& site) {
-  const Ints dims = site.dims(site.image());
-  const int64_t rank = std::ssize(dims);
-  const auto place = [&](int64_t at) {
-    return std::clamp<int64_t>(at < 0 ? at + rank : at, 0, rank);
-  };
-  const int64_t start = place(site.integer("start", 0));
-  const int64_t end = std::max(start, place(site.integer("end", rank)));
-  return Constant::list(Ints(dims.begin() + start, dims.begin() + end));
-}
+Value shape_of(Site& site) { return shape_constant(site, site.dims(site.image())); }
 
 Value unchanged(Site& site) { return site.image(); }
 

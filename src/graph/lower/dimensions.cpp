@@ -33,6 +33,16 @@ std::vector<Stretch> slice_stretches(const Site& site, const Ints& dims) {
   return stretches;
 }
 
+Constant shape_constant(const Site& site, const Ints& dims) {
+  const int64_t rank = std::ssize(dims);
+  const auto place = [&](int64_t at) {
+    return std::clamp<int64_t>(at < 0 ? at + rank : at, 0, rank);
+  };
+  const int64_t start = place(site.integer("start", 0));
+  const int64_t end = std::max(start, place(site.integer("end", rank)));
+  return Constant::list(Ints(dims.begin() + start, dims.begin() + end));
+}
+
 Ints reshaped_dims(const Site& site, const Ints& dims) {
   Ints target = site.ints("shape", 1);
   const auto product = [](const Ints& factors) {

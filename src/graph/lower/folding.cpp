@@ -250,7 +250,7 @@ Rules folding_rules() {
       {"Constant", literal},
       {"ConstantOfShape", filled},
       {"Identity", [](Site& site) { return site.constant(0); }},
-      {"Shape", [](Site& site) { return Constant::list(site.constant(0).dims()); }},
+      {"Shape", [](Site& site) { return shape_constant(site, site.constant(0).dims()); }},
       {"Cast", cast},
       {"CastLike", cast},
       {"DequantizeLinear", dequantise},

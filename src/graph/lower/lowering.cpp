@@ -46,7 +46,7 @@ Lowering::Lowering(const OnnxModel& model, const Shape& input, const Layout& lay
 }
 
 void Lowering::add(const OnnxNode& node) {
-  if (model_.weights.contains(node.outputs.front())) return;
+  if (is_weight(node.outputs.front())) return;
   Site site(*this, node);
   site.set_output(0, apply_rule(site));
 }
@@ -59,6 +59,9 @@ const Value* Lowering::find(const std::string& name) const {
 Graph Lowering::finish() const {
   const auto* result = std::get_if<Image>(find(model_.outputs.front().name));
   if (result == nullptr) throw Error("its output is not an image");
+  if (result->layout.find('X') < result->layout.find('Y')) {
+    throw Error("its output has rows and columns exchanged");
+  }
 
   std::vector<bool> used(nodes_.size());
   used[result->node] = true;

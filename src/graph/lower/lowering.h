@@ -46,6 +46,10 @@ class Lowering {
 
   // What the nodes so far have made under this name, if anything.
   const Value* find(const std::string& name) const;
+  void define(const std::string& name, Value value) {
+    values_.insert_or_assign(name, std::move(value));
+  }
+  bool is_weight(const std::string& name) const { return model_.weights.contains(name); }
   const Node& node(const Image& image) const { return nodes_[image.node]; }
   int64_t opset() const { return model_.opset; }
   const std::vector<Origin>& global_operators() const { return global_operators_; }

@@ -166,6 +166,12 @@ Value cast(Site& site) {
   return foreign_elementwise(site);
 }
 
+// Takes only the type of its second input, which is float where a native graph is concerned.
+Value cast_like(Site& site) {
+  if (site.is<Image>(0)) return site.image();
+  return Constant(site.constant(0).dims(), *site.constant(0).reals());
+}
+
 // Its scales are one number, or a list along `axis`.
 Value quantise(Site& site) {
   const bool per_axis = site.is<Constant>(1) && site.constant(1).size() > 1;
@@ -240,6 +246,7 @@ Rules pointwise_rules() {
       {"Pow", power},
       {"BatchNormalization", batch_norm},
       {"Cast", cast},
+      {"CastLike", cast_like},
       {"QuantizeLinear", quantise},
       {"DequantizeLinear", quantise},
   };

@@ -42,6 +42,9 @@ struct Stretch {
 };
 std::vector<Stretch> slice_stretches(const Site& site, const Ints& dims);
 
+// What a Shape gives for an input of `dims`.
+Constant shape_constant(const Site& site, const Ints& dims);
+
 // The dimensions that a Reshape gives to an input of `dims`. Empty if they don't fit.
 Ints reshaped_dims(const Site& site, const Ints& dims);
 

@@ -91,7 +91,7 @@ Image Site::emit(Op op, const std::vector<Image>& inputs, const Shape& shape) {
 
 void Site::set_output(size_t output, Value value) {
   if (output >= node_.outputs.size() || node_.outputs[output].empty()) return;
-  lowering_.values_.insert_or_assign(node_.outputs[output], std::move(value));
+  lowering_.define(node_.outputs[output], std::move(value));
 }
 
 }  // namespace flatout::graph

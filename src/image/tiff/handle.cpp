@@ -51,11 +51,14 @@ struct Handle::Callbacks {
     return 1;
   }
 
-  static int keep_error(TIFF* /*tiff*/, void* handle, const char* /*module*/, const char* format,
-                        va_list arguments) {
+  template <bool kIsWarning>
+  static int keep(TIFF* /*tiff*/, void* handle, const char* /*module*/, const char* format,
+                  va_list arguments) {
     std::array<char, 256> text{};
     std::vsnprintf(text.data(), text.size(), format, arguments);
-    if (self(handle).error_.empty()) self(handle).error_ = text.data();
+    if (self(handle).error_.empty() && (!kIsWarning || reports_damage(text.data()))) {
+      self(handle).error_ = text.data();
+    }
     return 1;
   }
 };
@@ -64,9 +67,8 @@ Handle::Handle(int descriptor, std::filesystem::path path, const char* mode)
     : descriptor_(descriptor), path_(std::move(path)), is_writing_(mode[0] == 'w') {
   const std::unique_ptr<TIFFOpenOptions, decltype(&TIFFOpenOptionsFree)> options(
       TIFFOpenOptionsAlloc(), TIFFOpenOptionsFree);
-  TIFFOpenOptionsSetErrorHandlerExtR(options.get(), Callbacks::keep_error, this);
-  TIFFOpenOptionsSetWarningHandlerExtR(
-      options.get(), [](TIFF*, void*, const char*, const char*, va_list) { return 1; }, nullptr);
+  TIFFOpenOptionsSetErrorHandlerExtR(options.get(), Callbacks::keep<false>, this);
+  TIFFOpenOptionsSetWarningHandlerExtR(options.get(), Callbacks::keep<true>, this);
   tiff_ = TIFFClientOpenExt(
       "TIFF", mode, this, Callbacks::transfer<pread>, Callbacks::transfer<pwrite>, Callbacks::seek,
       [](void*) { return 0; }, Callbacks::size, Callbacks::map,

@@ -45,7 +45,7 @@ class Handle {
   TIFF* tiff_ = nullptr;
 };
 
-std::unique_ptr<Reader> open(const std::filesystem::path& path);
+std::unique_ptr<Reader> open(const std::filesystem::path& path, double& extra_bytes);
 void write(const OutputFile& file, Format format, const ImageInfo& info, const NextRow& next_row);
 
 }  // namespace flatout::image::tiff

@@ -1,110 +1,53 @@
 // Reads TIFF files whose samples are plain numbers, in strips or tiles, interleaved or in planes.
 // libvips reads the others; it scrambles separate planes, and takes any extra band for alpha.
 
-#include <cstring>
 #include <deque>
 
 #include "core/units.h"
-#include "image/tiff/handle.h"
+#include "image/tiff/survey.h"
 
 namespace flatout::image::tiff {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int64_t kMappedPieceBytes = 2 * kMegabyte;
+// A larger strip is decoded row by row, and from a mapping: libtiff would otherwise load all of it.
+constexpr double kLargestWholeStripBytes = 4 * kMegabyte;
 
-std::optional<SampleType> sample_type(const Handle& file) {
-  const std::pair kind(file.tag<uint16_t>(TIFFTAG_SAMPLEFORMAT),
-                       file.tag<uint16_t>(TIFFTAG_BITSPERSAMPLE));
-  if (kind == decltype(kind)(SAMPLEFORMAT_UINT, 8)) return SampleType::kUint8;
-  if (kind == decltype(kind)(SAMPLEFORMAT_UINT, 16)) return SampleType::kUint16;
-  if (kind == decltype(kind)(SAMPLEFORMAT_INT, 16)) return SampleType::kInt16;
-  if (kind == decltype(kind)(SAMPLEFORMAT_IEEEFP, 32)) return SampleType::kFloat32;
-  return std::nullopt;
+bool decodes_by_rows(const Handle& file) {
+  constexpr std::array kStreaming{COMPRESSION_NONE,    COMPRESSION_LZW,  COMPRESSION_ADOBE_DEFLATE,
+                                  COMPRESSION_DEFLATE, COMPRESSION_ZSTD, COMPRESSION_JPEG,
+                                  COMPRESSION_PACKBITS};
+  return TIFFIsTiled(file.get()) == 0 &&
+         std::ranges::count(kStreaming, file.tag<uint16_t>(TIFFTAG_COMPRESSION)) > 0;
 }
 
-uint16_t last_extra_sample(const Handle& file) {
-  uint16_t count = 0;
-  const uint16_t* kinds = nullptr;
-  TIFFGetFieldDefaulted(file.get(), TIFFTAG_EXTRASAMPLES, &count, &kinds);
-  return count == 0 ? EXTRASAMPLE_UNSPECIFIED : kinds[count - 1];
-}
-
-bool is_plain(const Handle& file) {
-  const auto meaning = file.tag<uint16_t>(TIFFTAG_PHOTOMETRIC);
-  return sample_type(file) && (meaning == PHOTOMETRIC_MINISBLACK || meaning == PHOTOMETRIC_RGB) &&
-         file.tag<uint16_t>(TIFFTAG_ORIENTATION) == ORIENTATION_TOPLEFT &&
-         last_extra_sample(file) != EXTRASAMPLE_ASSOCALPHA;
-}
-
-// The smaller copies in a pyramid, and masks, are not pages.
-int64_t count_pages(const File& input, const fs::path& path) {
-  const Handle file(input.descriptor(), path, "rmO");
-  int64_t pages = 1;
-  while (TIFFReadDirectory(file.get()) != 0) {
-    if ((file.tag<uint32_t>(TIFFTAG_SUBFILETYPE) & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)) == 0)
-      ++pages;
-  }
-  return pages;
-}
-
-Metadata read_metadata(const Handle& file) {
-  Metadata metadata;
-  const auto unit = file.tag<uint16_t>(TIFFTAG_RESOLUTIONUNIT);
-  const double per_inch = unit == RESUNIT_CENTIMETER ? 2.54 : 1;
-  const PerAxis<double> resolution{per_inch * file.tag<float>(TIFFTAG_YRESOLUTION),
-                                   per_inch * file.tag<float>(TIFFTAG_XRESOLUTION)};
-  if (unit != RESUNIT_NONE && resolution[kY] > 0 && resolution[kX] > 0)
-    metadata.pixels_per_inch = resolution;
-  uint32_t size = 0;
-  const char* profile = nullptr;
-  if (TIFFGetField(file.get(), TIFFTAG_ICCPROFILE, &size, &profile) != 0)
-    metadata.icc_profile.assign(profile, size);
-  return metadata;
-}
-
-// Refuses a cut file now, rather than after hours of work. Returns the largest strip or tile.
-int64_t check_extents(const Handle& file, const fs::path& path) {
-  TIFF* tiff = file.get();
-  const uint64_t file_size = fs::file_size(path);
-  const uint32_t count =
-      TIFFIsTiled(tiff) != 0 ? TIFFNumberOfTiles(tiff) : TIFFNumberOfStrips(tiff);
-  uint64_t largest = 0;
-  for (uint32_t i = 0; i < count; ++i) {
-    const uint64_t bytes = TIFFGetStrileByteCount(tiff, i);
-    if (bytes > file_size || TIFFGetStrileOffset(tiff, i) > file_size - bytes) {
-      throw Error("{}: is truncated: its pixels go on past the end of the file", path.string());
-    }
-    largest = std::max(largest, bytes);
-  }
-  return static_cast<int64_t>(largest);
+// A row of decoded pieces, and one piece as stored, as decoded and in its codec's own buffers.
+double piece_memory(const Handle& file, Size piece, int64_t stored_bytes) {
+  const double pixel_bytes = file.tag<uint16_t>(TIFFTAG_SAMPLESPERPIXEL) *
+                             std::max(1, file.tag<uint16_t>(TIFFTAG_BITSPERSAMPLE) / 8);
+  const Shape held{1, {piece[kY], file.tag<uint32_t>(TIFFTAG_IMAGEWIDTH) + 4 * piece[kX]}};
+  return held.pixels() * pixel_bytes + static_cast<double>(stored_bytes);
 }
 
 class TiffReader : public Reader {
  public:
-  // libtiff reads a whole strip before it decodes any of it, unless the file is mapped.
-  TiffReader(File input, fs::path path, int64_t largest_piece_bytes)
-      : input_(std::move(input)),
-        path_(std::move(path)),
-        is_mapped_(largest_piece_bytes > kMappedPieceBytes) {
-    const Handle& file = open_plane();
-    info_.size = {file.tag<uint32_t>(TIFFTAG_IMAGELENGTH), file.tag<uint32_t>(TIFFTAG_IMAGEWIDTH)};
-    info_.bands = file.tag<uint16_t>(TIFFTAG_SAMPLESPERPIXEL);
-    info_.has_alpha = info_.bands > 1 && last_extra_sample(file) == EXTRASAMPLE_UNASSALPHA;
-    info_.type = sample_type(file).value();
-    info_.metadata = read_metadata(file);
-    if (file.tag<uint16_t>(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE) planes_ = info_.bands;
-    is_tiled_ = TIFFIsTiled(file.get()) != 0;
-    piece_ = is_tiled_ ? Size{file.tag<uint32_t>(TIFFTAG_TILELENGTH),
-                              file.tag<uint32_t>(TIFFTAG_TILEWIDTH)}
-                       : Size{1, info_.size[kX]};
-    const int64_t piece_bytes =
-        is_mapped_ && !is_tiled_ ? 2 * kMappedPieceBytes : largest_piece_bytes;
-    const auto stored = static_cast<double>(piece_bytes * (is_tiled_ ? 1 : planes_));
-    working_bytes_ = stored +
-                     static_cast<double>(info_.row_bytes()) * static_cast<double>(piece_[kY]) +
-                     Shape{1, piece_}.pixels() * static_cast<double>(pixel_bytes());
+  TiffReader(const Handle& file, fs::path path, SampleType type, int64_t stored_bytes)
+      : input_(File::open_input(path)), path_(std::move(path)), piece_(piece_size(file)) {
+    info_ = {{file.tag<uint32_t>(TIFFTAG_IMAGELENGTH), file.tag<uint32_t>(TIFFTAG_IMAGEWIDTH)},
+             file.tag<uint16_t>(TIFFTAG_SAMPLESPERPIXEL),
+             has_alpha(file),
+             type,
+             read_metadata(file)};
+    if (has_separate_planes(file)) planes_ = info_.bands;
+    by_rows_ =
+        decodes_by_rows(file) &&
+        Shape{1, piece_}.pixels() * static_cast<double>(pixel_bytes()) > kLargestWholeStripBytes;
+    if (by_rows_) {
+      piece_[kY] = 1;
+      stored_bytes = 4 * kMegabyte * planes_;
+    }
+    working_bytes_ = piece_memory(file, piece_, stored_bytes);
   }
 
   void read(Range rows, std::byte* to) override {
@@ -118,75 +61,84 @@ class TiffReader : public Reader {
  private:
   int64_t pixel_bytes() const { return info_.bands * sample_bytes(info_.type); }
 
-  const Handle& open_plane() {
-    return files_.emplace_back(input_.descriptor(), path_, is_mapped_ ? "r" : "rm");
+  // A strip can only be decoded from its start, so by rows each plane keeps its own place.
+  const Handle& handle_for(int64_t plane) {
+    if (!by_rows_) plane = 0;
+    if (plane < std::ssize(files_)) return files_[plane];
+    const Handle& file = files_.emplace_back(input_.descriptor(), path_, by_rows_ ? "r" : "rm");
+    if (file.tag<uint16_t>(TIFFTAG_PHOTOMETRIC) == PHOTOMETRIC_YCBCR) {
+      file.check(TIFFSetField(file.get(), TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB) == 1);
+    }
+    return file;
   }
 
   void decode_rows_from(int64_t y) {
     const int64_t stored_bytes = pixel_bytes() / planes_;
+    const int64_t rows = std::min(piece_[kY], info_.size[kY] - y);
     rows_.resize(piece_[kY] * info_.row_bytes());
     decoded_.resize(piece_[kY] * piece_[kX] * stored_bytes);
     for (int64_t plane = 0; plane < planes_; ++plane) {
       for (const Range columns : cut({0, info_.size[kX]}, piece_[kX])) {
-        decode_piece(y, columns.begin, plane);
-        for (int64_t row = 0; row < piece_[kY]; ++row) {
+        decode_piece(y, columns.begin, plane, rows * piece_[kX] * stored_bytes);
+        const int64_t run_bytes = planes_ == 1 ? columns.size() * stored_bytes : stored_bytes;
+        for (int64_t row = 0; row < rows; ++row) {
           const std::byte* from = &decoded_[row * piece_[kX] * stored_bytes];
           std::byte* to = &rows_[row * info_.row_bytes() + columns.begin * pixel_bytes() +
                                  plane * stored_bytes];
-          if (planes_ == 1) {
-            std::copy_n(from, columns.size() * stored_bytes, to);
-            continue;
+          for (int64_t at = 0; at < columns.size() * stored_bytes; at += run_bytes) {
+            std::copy_n(from + at, run_bytes, to + at * planes_);
           }
-          for (int64_t x = 0; x < columns.size(); ++x)
-            std::copy_n(from + x * stored_bytes, stored_bytes, to + x * pixel_bytes());
         }
       }
     }
   }
 
-  void decode_piece(int64_t y, int64_t x, int64_t plane) {
+  void decode_piece(int64_t y, int64_t x, int64_t plane, int64_t needed_bytes) {
+    const Handle& file = handle_for(plane);
+    TIFF* tiff = file.get();
     const auto sample = static_cast<uint16_t>(plane);
-    if (is_tiled_) {
-      const Handle& file = files_.front();
-      const uint32_t tile = TIFFComputeTile(file.get(), x, y, 0, sample);
-      file.check(TIFFReadEncodedTile(file.get(), tile, decoded_.data(), std::ssize(decoded_)) ==
-                 std::ssize(decoded_));
-      return;
+    const bool is_tiled = TIFFIsTiled(tiff) != 0;
+    const uint32_t index =
+        is_tiled ? TIFFComputeTile(tiff, x, y, 0, sample) : TIFFComputeStrip(tiff, y, sample);
+    if (TIFFGetStrileByteCount(tiff, index) == 0) {
+      // A sparse file leaves out the pieces that are all zero.
+      std::ranges::fill(decoded_, std::byte{});
+    } else if (by_rows_) {
+      file.check(TIFFScanlineSize(tiff) == needed_bytes &&
+                 TIFFReadScanline(tiff, decoded_.data(), y, sample) == 1);
+    } else {
+      const auto decode = is_tiled ? TIFFReadEncodedTile : TIFFReadEncodedStrip;
+      file.check(decode(tiff, index, decoded_.data(), std::ssize(decoded_)) >= needed_bytes);
     }
-    // A strip can only be decoded from its start, so each plane keeps its place in a handle of its
-    // own.
-    const Handle& file = plane < std::ssize(files_) ? files_[plane] : open_plane();
-    file.check(TIFFScanlineSize(file.get()) == std::ssize(decoded_) &&
-               TIFFReadScanline(file.get(), decoded_.data(), y, sample) == 1);
   }
 
   File input_;
   fs::path path_;
-  bool is_mapped_;
-  std::deque<Handle> files_;
+  Size piece_;  // What is decoded at once: a tile, a strip or one row.
+  bool by_rows_ = false;
   int64_t planes_ = 1;
-  bool is_tiled_ = false;
-  Size piece_{};  // What is decoded at once: a tile, or one row.
+  std::deque<Handle> files_;
   std::vector<std::byte> decoded_;
   std::vector<std::byte> rows_;
 };
 
 }  // namespace
 
-std::unique_ptr<Reader> open(const fs::path& path) {
+std::unique_ptr<Reader> open(const fs::path& path, double& extra_bytes) {
   const File input = File::open_input(path);
-  if (const int64_t pages = count_pages(input, path); pages > 1) throw several_pages(path, pages);
+  require_single_image(input, path);
   const Handle file(input.descriptor(), path, "rm");
-  const int64_t largest_piece_bytes = check_extents(file, path);
-  if (is_plain(file))
-    return std::make_unique<TiffReader>(File::open_input(path), path, largest_piece_bytes);
-  if (file.tag<uint16_t>(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE &&
-      file.tag<uint16_t>(TIFFTAG_SAMPLESPERPIXEL) > 1) {
-    throw Error(
-        "{}: has separate planes, which flatout reads only as upright grey or RGB of 8 or 16 bits "
-        "or float32",
-        path.string());
+  const int64_t stored_bytes = largest_stored_piece(file, input, path);
+  if (const auto scheme = file.tag<uint16_t>(TIFFTAG_COMPRESSION);
+      TIFFIsCODECConfigured(scheme) == 0) {
+    throw Error("{}: is compressed by a method (number {}) that libtiff lacks", path.string(),
+                scheme);
   }
+  if (const auto type = plain_type(file))
+    return std::make_unique<TiffReader>(file, path, *type, stored_bytes);
+  require_fit_for_vips(file, path);
+  // libvips keeps two rows of pieces, and a palette makes three bands of one.
+  extra_bytes = 3 * piece_memory(file, piece_size(file), stored_bytes);
   return nullptr;
 }
 

@@ -14,8 +14,10 @@ using Owned = std::unique_ptr<Object, Unref>;
 
 // The first line of libvips' error buffer, which this clears.
 std::string take_error();
+// The latest of libvips' warnings that reported damage, which this clears. Empty if there was none.
+std::string take_damage_warning();
 
-std::unique_ptr<Reader> open(const std::filesystem::path& path);
+std::unique_ptr<Reader> open(const std::filesystem::path& path, double& extra_bytes);
 void write(const OutputFile& file, Format format, const ImageInfo& info, const NextRow& next_row);
 
 }  // namespace flatout::image::vips

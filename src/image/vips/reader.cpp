@@ -25,7 +25,7 @@ constexpr int64_t kRowsHeld = 1024;
 
 class VipsReader : public Reader {
  public:
-  VipsReader(fs::path path, const File& file, const Loader& loader)
+  VipsReader(fs::path path, const File& file, const Loader& loader, double extra_bytes)
       : path_(std::move(path)), format_(loader.name) {
     const Owned<VipsSource> source(vips_source_new_from_descriptor(file.descriptor()));
     apply([&](VipsImage** out) {
@@ -35,17 +35,26 @@ class VipsReader : public Reader {
     // The TIFF module has counted pages already, and knows a pyramid from them.
     const int pages = vips_image_get_n_pages(image_.get());
     if (pages > 1 && format_ != "TIFF") throw several_pages(path_, pages);
-    convert_samples();
+    working_bytes_ = extra_bytes + decoding_bytes();
+    convert_to_rgb();
     describe();
   }
 
   void read(Range rows, std::byte* to) override {
-    if (rows.begin == 0 && is_turned_) {
+    if (rows.begin == 0 && is_turned()) {
       apply([&](VipsImage** out) {
         return (*out = vips_image_copy_memory(image_.get())) == nullptr ? -1 : 0;
       });
       apply([&](VipsImage** out) { return vips_autorot(image_.get(), out, nullptr); });
     }
+    copy_rows(rows, to);
+    // The JPEG loader reports its warnings only when it is closed.
+    if (rows.end == info_.size[kY]) image_.reset();
+    if (const std::string warning = take_damage_warning(); !warning.empty()) throw damaged(warning);
+  }
+
+ private:
+  void copy_rows(Range rows, std::byte* to) const {
     const Owned<VipsRegion> region(vips_region_new(image_.get()));
     const VipsRect wanted{0, static_cast<int>(rows.begin), image_->Xsize,
                           static_cast<int>(rows.size())};
@@ -56,11 +65,12 @@ class VipsReader : public Reader {
     }
   }
 
- private:
+  Error damaged(std::string_view detail) const {
+    return Error("{}: is a truncated or damaged {} file ({})", path_.string(), format_, detail);
+  }
+
   void check(int status) const {
-    if (status != 0)
-      throw Error("{}: is a truncated or damaged {} file ({})", path_.string(), format_,
-                  take_error());
+    if (status != 0) throw damaged(take_error());
   }
 
   template <class Operation>
@@ -82,20 +92,29 @@ class VipsReader : public Reader {
     return {static_cast<const char*>(data), size};
   }
 
-  void convert_samples() {
+  // These are held whole: a progressive JPEG as 16-bit coefficients, the others as pixels.
+  double decoding_bytes() const {
+    const int64_t copies = (is_turned() ? 1 : 0) +
+                           (is_set("interlaced") || is_set("jpeg-multiscan") ? 2 : 0) +
+                           (format_ == "WebP" ? 4 : 0);
+    const int64_t height = image_->Ysize;
+    return static_cast<double>(VIPS_IMAGE_SIZEOF_LINE(image_.get())) *
+           static_cast<double>(copies * height + std::min(kRowsHeld, 2 * height));
+  }
+  bool is_turned() const { return vips_image_get_orientation(image_.get()) > 1; }
+
+  void convert_to_rgb() {
     const VipsInterpretation meaning = image_->Type;
-    if (meaning == VIPS_INTERPRETATION_CMYK || meaning == VIPS_INTERPRETATION_LAB ||
-        meaning == VIPS_INTERPRETATION_LABS || image_->Coding != VIPS_CODING_NONE) {
-      apply([&](VipsImage** out) {
-        return vips_colourspace(image_.get(), out, VIPS_INTERPRETATION_sRGB, nullptr);
-      });
-      notes_.push_back(fmt::format("converted the input from {} to RGB",
-                                   meaning == VIPS_INTERPRETATION_CMYK ? "CMYK" : "Lab"));
-      is_converted_ = true;
-    }
-    if (image_->BandFmt == VIPS_FORMAT_DOUBLE) {
-      apply([&](VipsImage** out) { return vips_cast_float(image_.get(), out, nullptr); });
-    }
+    const bool is_cmyk = meaning == VIPS_INTERPRETATION_CMYK;
+    if (!is_cmyk && meaning != VIPS_INTERPRETATION_LABS && image_->Coding == VIPS_CODING_NONE)
+      return;
+    const auto rgb =
+        image_->BandFmt == VIPS_FORMAT_UCHAR ? VIPS_INTERPRETATION_sRGB : VIPS_INTERPRETATION_RGB16;
+    apply([&](VipsImage** out) { return vips_colourspace(image_.get(), out, rgb, nullptr); });
+    notes_.push_back(fmt::format("converted the input from {} to RGB", is_cmyk ? "CMYK" : "Lab"));
+    is_converted_ = true;
+    // Each of its steps holds the strip in hand as floats.
+    working_bytes_ += 2048.0 * image_->Xsize + 16 * kMegabyte;
   }
 
   SampleType sample_type() const {
@@ -120,16 +139,6 @@ class VipsReader : public Reader {
     info_.bands = image->Bands;
     info_.has_alpha = image->Bands == 2 || image->Bands == 4;
     info_.type = sample_type();
-
-    // These three must be held whole: a progressive JPEG as 16-bit coefficients, the others as
-    // pixels.
-    is_turned_ = vips_image_get_orientation(image) > 1;
-    const int64_t copies = (is_turned_ ? 1 : 0) +
-                           (is_set("interlaced") || is_set("jpeg-multiscan") ? 2 : 0) +
-                           (format_ == "WebP" ? 4 : 0);
-    working_bytes_ = static_cast<double>(info_.row_bytes()) *
-                     static_cast<double>(copies * image->Ysize +
-                                         std::min<int64_t>(kRowsHeld, 2 * info_.size[kY]));
 
     Metadata& metadata = info_.metadata;
     // Exactly one pixel a millimetre is what libvips says when it doesn't know.
@@ -160,17 +169,17 @@ class VipsReader : public Reader {
   fs::path path_;
   std::string_view format_;
   Owned<VipsImage> image_;
-  bool is_turned_ = false;
   bool is_converted_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<Reader> open(const fs::path& path) {
+std::unique_ptr<Reader> open(const fs::path& path, double& extra_bytes) {
   const File file = File::open_input(path);
   const std::string start = file.read_at(0, 4);
   for (const Loader& loader : kLoaders) {
-    if (start.starts_with(loader.magic)) return std::make_unique<VipsReader>(path, file, loader);
+    if (start.starts_with(loader.magic))
+      return std::make_unique<VipsReader>(path, file, loader, extra_bytes);
   }
   throw Error("{}: is not a TIFF, PNG, JPEG or WebP image", path.string());
 }

@@ -48,16 +48,18 @@ bool is_depthwise(const graph::Conv& conv) {
   return conv.groups > 1 && conv.groups == std::ssize(conv.bias) && inputs_per_group(conv) == 1;
 }
 
+const graph::Conv& conv_of(const Stage& stage) { return std::get<graph::Conv>(stage.op); }
+
 // With fewer inputs the transforms cost what they save, and an identity filter would stop being
 // exact.
-bool suits_winograd(const graph::Conv& conv) {
+bool suits_winograd(const Stage& stage) {
+  const graph::Conv& conv = conv_of(stage);
   const auto fits = [](const graph::Window& window) {
     return window.kernel == 3 && window.stride == 1 && window.dilation == 1;
   };
-  return conv.groups == 1 && std::ranges::all_of(conv.window, fits) && inputs_per_group(conv) >= 8;
+  return !stage.must_round_locally && conv.groups == 1 && std::ranges::all_of(conv.window, fits) &&
+         inputs_per_group(conv) >= 8;
 }
-
-const graph::Conv& conv_of(const Stage& stage) { return std::get<graph::Conv>(stage.op); }
 
 }  // namespace
 
@@ -67,7 +69,7 @@ ConvAbilities conv_abilities(const Kernels& kernels) {
       .reads_doubled =
           [](const Stage& stage) {
             const graph::Conv& conv = conv_of(stage);
-            return suits_winograd(conv) && conv.window[kY].pad_before == 1 &&
+            return suits_winograd(stage) && conv.window[kY].pad_before == 1 &&
                    conv.window[kX].pad_before == 1;
           },
       // Each pixel of a block takes whole vectors, which a few channels would leave mostly empty.
@@ -85,7 +87,8 @@ std::unique_ptr<Layer> make_layer(const LayerSpec& spec) {
           [&](const graph::Input&) -> Made { return std::make_unique<InputLayer>(spec); },
           [&](const graph::Conv& conv) {
             if (is_depthwise(conv)) return make_depthwise_conv(spec);
-            return suits_winograd(conv) ? make_winograd_conv(spec) : make_direct_conv(spec);
+            return suits_winograd(spec.stages[spec.index]) ? make_winograd_conv(spec)
+                                                           : make_direct_conv(spec);
           },
           [&](const graph::Pool&) { return make_pool(spec); },
           [&](const graph::Resize&) { return make_remap(spec); },

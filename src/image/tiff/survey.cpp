@@ -1,0 +1,160 @@
+#include "image/tiff/survey.h"
+
+#include <charconv>
+
+namespace flatout::image::tiff {
+namespace {
+
+namespace fs = std::filesystem;
+
+uint16_t last_extra_sample(const Handle& file) {
+  uint16_t count = 0;
+  const uint16_t* kinds = nullptr;
+  TIFFGetFieldDefaulted(file.get(), TIFFTAG_EXTRASAMPLES, &count, &kinds);
+  return count == 0 ? EXTRASAMPLE_UNSPECIFIED : kinds[count - 1];
+}
+
+std::optional<SampleType> sample_type(const Handle& file) {
+  const auto format = file.tag<uint16_t>(TIFFTAG_SAMPLEFORMAT);
+  const auto bits = file.tag<uint16_t>(TIFFTAG_BITSPERSAMPLE);
+  if (format == SAMPLEFORMAT_UINT && bits == 8) return SampleType::kUint8;
+  if (format == SAMPLEFORMAT_UINT && bits == 16) return SampleType::kUint16;
+  if (format == SAMPLEFORMAT_INT && bits == 16) return SampleType::kInt16;
+  if (format == SAMPLEFORMAT_IEEEFP && bits == 32) return SampleType::kFloat32;
+  return std::nullopt;
+}
+
+// libtiff gives these as RGB.
+bool is_jpeg_colour(const Handle& file) {
+  return file.tag<uint16_t>(TIFFTAG_PHOTOMETRIC) == PHOTOMETRIC_YCBCR &&
+         file.tag<uint16_t>(TIFFTAG_COMPRESSION) == COMPRESSION_JPEG && !has_separate_planes(file);
+}
+
+// The smaller copies in a pyramid, and masks, are not pages.
+bool is_page(const Handle& file) {
+  return (file.tag<uint32_t>(TIFFTAG_SUBFILETYPE) & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)) == 0;
+}
+
+// A volume, or a large ImageJ stack, has one directory for all its images.
+int64_t images_in_directory(const Handle& file) {
+  int64_t images = file.tag<uint32_t>(TIFFTAG_IMAGEDEPTH);
+  const char* description = file.tag<const char*>(TIFFTAG_IMAGEDESCRIPTION);
+  const std::string_view text = description == nullptr ? "" : description;
+  constexpr std::string_view kKey = "\nimages=";
+  if (const size_t at = text.find(kKey);
+      text.starts_with("ImageJ=") && at != std::string_view::npos) {
+    std::from_chars(text.data() + at + kKey.size(), text.data() + text.size(), images);
+  }
+  return images;
+}
+
+}  // namespace
+
+void require_single_image(const File& input, const fs::path& path) {
+  const Handle file(input.descriptor(), path, "rmO");
+  if (!is_page(file)) {
+    throw Error(
+        "{}: starts with a thumbnail, as camera RAW files do; export the image as a plain TIFF",
+        path.string());
+  }
+  const int64_t declared = images_in_directory(file);
+  int64_t pages = 1;
+  while (TIFFLastDirectory(file.get()) == 0) {
+    if (TIFFReadDirectory(file.get()) == 0) file.check(false);
+    if (is_page(file)) ++pages;
+  }
+  if (std::max(pages, declared) > 1) throw several_pages(path, std::max(pages, declared));
+}
+
+int64_t largest_stored_piece(const Handle& file, const File& input, const fs::path& path) {
+  TIFF* tiff = file.get();
+  const uint64_t file_size = input.size();
+  const uint32_t count =
+      TIFFIsTiled(tiff) != 0 ? TIFFNumberOfTiles(tiff) : TIFFNumberOfStrips(tiff);
+  uint64_t largest = 0;
+  for (uint32_t i = 0; i < count; ++i) {
+    const uint64_t bytes = TIFFGetStrileByteCount(tiff, i);
+    if (bytes > file_size || TIFFGetStrileOffset(tiff, i) > file_size - bytes) {
+      throw Error("{}: is truncated: its pixels go on past the end of the file", path.string());
+    }
+    largest = std::max(largest, bytes);
+  }
+  return static_cast<int64_t>(largest);
+}
+
+Size piece_size(const Handle& file) {
+  if (TIFFIsTiled(file.get()) != 0)
+    return {file.tag<uint32_t>(TIFFTAG_TILELENGTH), file.tag<uint32_t>(TIFFTAG_TILEWIDTH)};
+  return {
+      std::min(file.tag<uint32_t>(TIFFTAG_ROWSPERSTRIP), file.tag<uint32_t>(TIFFTAG_IMAGELENGTH)),
+      file.tag<uint32_t>(TIFFTAG_IMAGEWIDTH)};
+}
+
+std::optional<SampleType> plain_type(const Handle& file) {
+  const auto meaning = file.tag<uint16_t>(TIFFTAG_PHOTOMETRIC);
+  const bool is_plain =
+      (meaning == PHOTOMETRIC_MINISBLACK || meaning == PHOTOMETRIC_RGB || is_jpeg_colour(file)) &&
+      file.tag<uint16_t>(TIFFTAG_ORIENTATION) == ORIENTATION_TOPLEFT &&
+      last_extra_sample(file) != EXTRASAMPLE_ASSOCALPHA;
+  return is_plain ? sample_type(file) : std::nullopt;
+}
+
+void require_fit_for_vips(const Handle& file, const fs::path& path) {
+  const auto require = [&](bool holds, std::string_view what) {
+    if (!holds) throw Error("{}: flatout does not read TIFF files with {}", path.string(), what);
+  };
+  const auto format = file.tag<uint16_t>(TIFFTAG_SAMPLEFORMAT);
+  const auto bits = file.tag<uint16_t>(TIFFTAG_BITSPERSAMPLE);
+  const auto meaning = file.tag<uint16_t>(TIFFTAG_PHOTOMETRIC);
+  const auto bands = file.tag<uint16_t>(TIFFTAG_SAMPLESPERPIXEL);
+  const bool is_unsigned = format == SAMPLEFORMAT_UINT;
+  const bool is_packed = is_unsigned && bands == 1 && (bits == 1 || bits == 2 || bits == 4);
+  require(sample_type(file) || is_packed,
+          fmt::format("{}-bit {} samples of this kind; it reads 8-bit, 16-bit and float32", bits,
+                      format == SAMPLEFORMAT_IEEEFP ? "float" : "integer"));
+  const bool is_direct = meaning == PHOTOMETRIC_MINISBLACK || meaning == PHOTOMETRIC_RGB;
+  const bool is_converted = meaning == PHOTOMETRIC_MINISWHITE || meaning == PHOTOMETRIC_PALETTE ||
+                            meaning == PHOTOMETRIC_SEPARATED || meaning == PHOTOMETRIC_CIELAB ||
+                            is_jpeg_colour(file);
+  require(
+      is_direct || (is_converted && is_unsigned),
+      fmt::format("this coding of colour (photometric {}) in these samples; save it as RGB or grey",
+                  meaning));
+  require(is_unsigned || last_extra_sample(file) != EXTRASAMPLE_ASSOCALPHA,
+          "premultiplied alpha in float or signed samples");
+  require(!has_separate_planes(file), "separate planes, unless they are upright RGB or grey");
+  // libvips would take any other extra band for alpha.
+  const int colours = meaning == PHOTOMETRIC_SEPARATED ? 4 : 3;
+  const bool is_transparent = last_extra_sample(file) != EXTRASAMPLE_UNSPECIFIED;
+  require(is_transparent || bands == 1 || bands == colours,
+          "extra bands, unless they are upright RGB or grey");
+}
+
+bool has_alpha(const Handle& file) {
+  return file.tag<uint16_t>(TIFFTAG_SAMPLESPERPIXEL) > 1 &&
+         last_extra_sample(file) == EXTRASAMPLE_UNASSALPHA;
+}
+
+bool has_separate_planes(const Handle& file) {
+  return file.tag<uint16_t>(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE &&
+         file.tag<uint16_t>(TIFFTAG_SAMPLESPERPIXEL) > 1;
+}
+
+Metadata read_metadata(const Handle& file) {
+  Metadata metadata;
+  const auto unit = file.tag<uint16_t>(TIFFTAG_RESOLUTIONUNIT);
+  const double per_inch = unit == RESUNIT_CENTIMETER ? 2.54 : 1;
+  const PerAxis<double> resolution{per_inch * file.tag<float>(TIFFTAG_YRESOLUTION),
+                                   per_inch * file.tag<float>(TIFFTAG_XRESOLUTION)};
+  if (unit != RESUNIT_NONE && resolution[kY] > 0 && resolution[kX] > 0) {
+    metadata.pixels_per_inch = resolution;
+  }
+  uint32_t size = 0;
+  const char* profile = nullptr;
+  if (TIFFGetField(file.get(), TIFFTAG_ICCPROFILE, &size, &profile) != 0) {
+    metadata.icc_profile.assign(profile, size);
+  }
+  return metadata;
+}
+
+}  // namespace flatout::image::tiff
