@@ -41,7 +41,7 @@ class Unet {
 
 TEST(Fusion, LeavesAUnetNothingButItsConvolutions) {
   const Unet unet({64, 64});
-  ASSERT_EQ(unet.stages().size(), 11);
+  ASSERT_EQ(unet.stages().size(), 11U);
   for (const Stage& stage : std::span(unet.stages()).subspan(1)) {
     EXPECT_TRUE(std::holds_alternative<graph::Conv>(stage.op));
     EXPECT_TRUE(stage.finishes.empty());

@@ -30,7 +30,8 @@ HWY_INLINE Vec load(const float* from) { return hn::Load(Tag(), from); }
 HWY_INLINE void store(Vec value, float* to) { hn::Store(value, Tag(), to); }
 HWY_INLINE Vec leak(Vec x, Vec slope) { return hn::IfThenElse(x < splat(0), x * slope, x); }
 
-// Arrays of vectors stay in registers only if every loop over them is unrolled.
+// Arrays of vectors stay in registers only if every loop over them is unrolled. They are declared
+// with braces, because on NEON std::array's own constructor cannot call a vector's.
 #define FLATOUT_UNROLL _Pragma("GCC unroll 16")
 
 #include "stream/cpu/kernels/multiply.inc"

@@ -17,7 +17,7 @@ struct Lookahead {
 template <int kPixels, int kVectors>
 HWY_INLINE void accumulate(const float* HWY_RESTRICT pixels, const float* HWY_RESTRICT weights,
                            Sums<kPixels, kVectors>& sums) {
-  std::array<Vec, kVectors> row;
+  std::array<Vec, kVectors> row{};
   FLATOUT_UNROLL for (int v = 0; v < kVectors; ++v) row[v] = load(weights + v * kLanes);
   FLATOUT_UNROLL for (int p = 0; p < kPixels; ++p) {
     const Vec value = splat(pixels[p * kLanes]);
@@ -29,7 +29,7 @@ HWY_INLINE void accumulate(const float* HWY_RESTRICT pixels, const float* HWY_RE
 
 template <int kPixels, int kVectors>
 void multiply_block(const Product& product, int64_t first, Lookahead& ahead) {
-  Sums<kPixels, kVectors> sums;
+  Sums<kPixels, kVectors> sums{};
   FLATOUT_UNROLL for (int v = 0; v < kVectors; ++v) {
     const Vec start = product.bias == nullptr ? splat(0) : load(product.bias + v * kLanes);
     FLATOUT_UNROLL for (int p = 0; p < kPixels; ++p) sums[p][v] = start;

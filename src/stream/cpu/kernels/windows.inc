@@ -5,7 +5,7 @@ template <int kPixels, class Step, class End>
 HWY_INLINE void fold_taps(std::span<const Tap> taps, int64_t stride, Vec start, Step step, End end,
                           float* out, int64_t first, int64_t count) {
   for (; first + kPixels <= count; first += kPixels) {
-    std::array<Vec, kPixels> folded;
+    std::array<Vec, kPixels> folded{};
     FLATOUT_UNROLL for (int p = 0; p < kPixels; ++p) folded[p] = start;
     for (const Tap& tap : taps) {
       const float* pixels = tap.pixels + first * stride;

@@ -44,7 +44,7 @@ HWY_INLINE void transform_patches(const TileRun& run) {
   constexpr int kColumns = kDoubled ? 4 : kPatch;
   const std::array<float*, kPatch> rows = run.rows;
   const int64_t stride = run.position_stride;
-  std::array<Six, kColumns> columns;
+  std::array<Six, kColumns> columns{};
   for (int64_t tile = 0, x = 0; tile < run.tiles; ++tile) {
     if (tile > 0) {
       columns[0] = columns[kColumns - 2];
@@ -65,7 +65,7 @@ HWY_INLINE void transform_patches(const TileRun& run) {
     }
     float* out = run.transformed + tile * kLanes;
     FLATOUT_UNROLL for (int i = 0; i < kPatch; ++i) {
-      Six row;
+      Six row{};
       if constexpr (kDoubled) {
         row = evaluate_doubled(columns[0][i], columns[1][i], columns[2][i], columns[3][i]);
       } else {
@@ -88,7 +88,7 @@ void from_winograd(const TileRun& run, int64_t out_stride, const float* bias, co
   const int64_t stride = run.position_stride;
   for (int64_t tile = 0; tile < run.tiles; ++tile) {
     const float* m = run.transformed + tile * kLanes;
-    std::array<Four, kPatch> across;
+    std::array<Four, kPatch> across{};
     FLATOUT_UNROLL for (int i = 0; i < kPatch; ++i, m += kPatch * stride) {
       // The product at point (1, 1) goes into every output once, so it can carry the bias.
       const Vec second = i == 1 ? load(m + stride) + load(bias) : load(m + stride);
