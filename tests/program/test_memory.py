@@ -24,10 +24,10 @@ def light_model():
     return net.model(net.conv(net.conv("x", 3, 8), 8, 3))
 
 
-def test_unet32_at_24_megapixels_takes_600_mb_and_little_extra_work(flatout):
-    report = flatout.json(
-        "run", flatout.model(unet32()), flatout.tiff(image(4000, 6000)), "out.tif"
-    )
+@pytest.mark.parametrize("flags", [[], ["--threads", 64]])
+def test_unet32_at_24_megapixels_takes_600_mb_and_little_extra_work(flatout, flags):
+    large = flatout.tiff(image(4000, 6000))
+    report = flatout.json("run", flatout.model(unet32()), large, "out.tif", *flags)
     assert report["peak_rss_mb"] * 2**20 <= 600e6
     assert report["work_factor"] <= 1.1
 

@@ -103,8 +103,8 @@ def test_convolutions(flatout, after, attributes, framing):
 @pytest.mark.parametrize("threads", [1, 2, 5])
 def test_wide_convolutions_share_their_weights_among_threads(flatout, threads):
     net = Builder()
-    x = net.conv("x", 3, 200)
-    model = net.model(net.conv(net.node("Add", net.conv(x, 200, 200), x), 200, 40))
+    x = net.conv("x", 3, 220)
+    model = net.model(net.conv(net.node("Add", net.conv(x, 220, 220), x), 220, 40))
     pixels = noise(13, 430)
     assert_exact(flatout.run(model, pixels, "--threads", threads)[0], whole(model, pixels))
 

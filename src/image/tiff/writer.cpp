@@ -24,8 +24,8 @@ void set_tags(const Handle& file, const ImageInfo& info) {
   set(TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG);
   set(TIFFTAG_ROWSPERSTRIP, static_cast<uint32_t>(ceil_div(kStripBytes, info.row_bytes())));
 
-  std::vector<uint16_t> extras(info.bands - (is_rgb ? 3 : 1), EXTRASAMPLE_UNSPECIFIED);
-  if (info.has_alpha) extras.back() = EXTRASAMPLE_UNASSALPHA;
+  std::vector<uint16_t> extras(info.colour_bands() - (is_rgb ? 3 : 1), EXTRASAMPLE_UNSPECIFIED);
+  if (info.has_alpha) extras.push_back(EXTRASAMPLE_UNASSALPHA);
   if (!extras.empty()) set(TIFFTAG_EXTRASAMPLES, static_cast<int>(extras.size()), extras.data());
 
   const Metadata& metadata = info.metadata;

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <vips/vips.h>
+// From 8.15 on, libvips defines this old name of its own as a macro.
+#undef Rect
 
 #include "image/codec.h"
 

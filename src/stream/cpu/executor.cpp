@@ -27,8 +27,8 @@ Executor::Executor(const graph::Frame& frame, const Kernels& kernels, int thread
       workspace_(threads) {
   workspace_.image_offset = frame.image_offset;
   for (size_t i = 0; i < stages_.size(); ++i) {
-    const Layer& layer = *layers_.emplace_back(make_layer({stages_, i, kernels}));
-    traits_.push_back(layer.traits(threads));
+    const Layer& layer = *layers_.emplace_back(make_layer({stages_, i, kernels, threads}));
+    traits_.push_back(layer.traits());
     const Needs needs = layer.needs();
     needs_.weights += needs.weights;
     needs_.scratch = std::max(needs_.scratch, needs.scratch);

@@ -26,8 +26,8 @@ class DirectConv : public ConvLayer {
     }
   }
 
-  Traits traits(int threads) const override {
-    Traits traits = Layer::traits(threads);
+  Traits traits() const override {
+    Traits traits = Layer::traits();
     traits.alignment = stage().block;
     traits.granule_rows = stage().block[kY];
     return traits;

@@ -17,7 +17,7 @@ Layer::Layer(const LayerSpec& spec) : spec_(spec) {
 }
 
 // Times are those of one core of a recent desktop. Only their proportions matter.
-Traits Layer::traits(int threads) const {
+Traits Layer::traits() const {
   constexpr double kNsPerByte = 0.03;
   constexpr double kNsPerFlopAndLane = 0.07;
   constexpr double kNsToGatherThreads = 1500;
@@ -26,7 +26,7 @@ Traits Layer::traits(int threads) const {
   traits.ns_per_pixel = traits.bytes_per_pixel * kNsPerByte +
                         stage().flops_per_pixel * kNsPerFlopAndLane / static_cast<double>(lanes());
   const double weight_bytes = static_cast<double>(needs().weights) * sizeof(float);
-  traits.ns_per_step = threads * kNsToGatherThreads + weight_bytes * kNsPerByte / 2;
+  traits.ns_per_step = threads() * kNsToGatherThreads + weight_bytes * kNsPerByte / 2;
   return traits;
 }
 

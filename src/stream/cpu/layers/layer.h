@@ -28,6 +28,7 @@ struct LayerSpec {
   const Stages& stages;
   size_t index;
   const Kernels& kernels;
+  int threads;
 };
 
 // A layer's memory beside its ring, in floats; each a multiple of kMaxLanes.
@@ -43,7 +44,7 @@ class Layer {
   explicit Layer(const LayerSpec& spec);
   virtual ~Layer() = default;
 
-  virtual Traits traits(int threads) const;
+  virtual Traits traits() const;
   virtual Needs needs() const { return {}; }
   // Called once, with zeroed memory that stays the layer's.
   virtual void load_weights(float* /*memory*/, Team& /*team*/) {}
@@ -62,6 +63,7 @@ class Layer {
 
   const Stage& stage() const { return spec_.stages[spec_.index]; }
   const Kernels& kernels() const { return spec_.kernels; }
+  int threads() const { return spec_.threads; }
   int64_t lanes() const { return spec_.kernels.lanes; }
   int64_t out_planes() const { return ceil_div(stage().shape.channels, lanes()); }
   const std::vector<Plane>& in_planes() const { return in_planes_; }

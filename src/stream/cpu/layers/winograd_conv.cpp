@@ -39,8 +39,8 @@ class WinogradConv : public ConvLayer {
     }
   }
 
-  Traits traits(int threads) const override {
-    Traits traits = Layer::traits(threads);
+  Traits traits() const override {
+    Traits traits = Layer::traits();
     const int64_t pair = planes_.back().doubled ? 2 : 1;
     traits.alignment = {stage().block[kY] * pair, stage().block[kX] * pair};
     traits.granule_rows = stage().block[kY] * kTile;
@@ -50,7 +50,7 @@ class WinogradConv : public ConvLayer {
 
   Needs needs() const override {
     return {round_up(weight_floats_, kMaxLanes),
-            kEdgeFloats + (kPositions + 1) * slot_floats(own_tiles()),
+            kEdgeFloats + (must_share() ? 0 : (kPositions + 1) * slot_floats(own_tiles())),
             may_share() ? slot_floats(kSharedTiles) * kPositions * 2 : 0};
   }
 
@@ -65,8 +65,7 @@ class WinogradConv : public ConvLayer {
     const Rect own = own_area(area);
     const Rect valid{stage().input_for(kY, area[kY]), stage().input_for(kX, area[kX])};
     const Grid grid{own, valid, workspace};
-    const int threads = workspace.team.size();
-    if (may_share() && threads > 1 && 2 * grid.tiles().size() < threads * own_tiles()) {
+    if (must_share() || (may_share() && 2 * grid.tiles().size() < threads() * own_tiles())) {
       const int64_t rounds = ceil_div(grid.tiles().size(), kSharedTiles);
       for (int64_t round = 0; round < rounds; ++round) {
         run_together(grid, grid.tiles().piece(round, rounds), workspace);
@@ -74,11 +73,11 @@ class WinogradConv : public ConvLayer {
       return;
     }
     // A strip of columns for each thread, as in every layer, keeps most rows in one core's cache.
-    const int64_t strips = std::clamp<int64_t>(grid.per_row() / kNarrowestStrip, 1, threads);
+    const int64_t strips = std::clamp<int64_t>(grid.per_row() / kNarrowestStrip, 1, threads());
     const int64_t most_tiles =
         grid.tiles().size() / grid.per_row() * ceil_div(grid.per_row(), strips);
     const int64_t blocks =
-        std::min(round_up(ceil_div(most_tiles, own_tiles()), ceil_div(threads, strips)),
+        std::min(round_up(ceil_div(most_tiles, own_tiles()), ceil_div(threads(), strips)),
                  ceil_div(most_tiles, kFewestTiles));
     workspace.team.for_each(strips * blocks, [&](int64_t task, int worker) {
       const Grid strip = grid.strip(task / blocks, strips);
@@ -142,7 +141,9 @@ class WinogradConv : public ConvLayer {
   int64_t own_tiles() const {
     return weight_floats_ > kHeavyWeightFloats ? kHeavyTiles : kLightTiles;
   }
-  bool may_share() const { return weight_floats_ > kHeavyWeightFloats / 16; }
+  // Many threads reading heavy weights each for itself would use up the memory's bandwidth.
+  bool must_share() const { return threads() > 4 && weight_floats_ > kHeavyWeightFloats; }
+  bool may_share() const { return threads() > 1 && weight_floats_ > kHeavyWeightFloats / 16; }
 
   // The extra line keeps the positions out of each other's cache sets.
   int64_t slot_floats(int64_t tiles) const {
