@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include "core/units.h"
 #include "image/vips/library.h"
 
@@ -23,11 +25,26 @@ constexpr std::array<Loader, 5> kLoaders{{
 // The cache that keeps a sequential load's requests in order.
 constexpr int64_t kRowsHeld = 1024;
 
+gint64 read_bytes(VipsSourceCustom* /*source*/, void* to, gint64 length, const File* file) {
+  return ::read(file->descriptor(), to, length);
+}
+gint64 seek(VipsSourceCustom* /*source*/, gint64 offset, int whence, const File* file) {
+  return lseek(file->descriptor(), offset, whence);
+}
+
+// Given the descriptor itself, newer libvips maps a JPEG, and all of it ends up resident.
+Owned<VipsSource> unmappable_source(File& file) {
+  VipsSourceCustom* source = vips_source_custom_new();
+  g_signal_connect(source, "read", G_CALLBACK(read_bytes), &file);
+  g_signal_connect(source, "seek", G_CALLBACK(seek), &file);
+  return Owned<VipsSource>(VIPS_SOURCE(source));
+}
+
 class VipsReader : public Reader {
  public:
-  VipsReader(fs::path path, const File& file, const Loader& loader, double extra_bytes)
-      : path_(std::move(path)), format_(loader.name) {
-    const Owned<VipsSource> source(vips_source_new_from_descriptor(file.descriptor()));
+  VipsReader(fs::path path, File file, const Loader& loader, double extra_bytes)
+      : path_(std::move(path)), file_(std::move(file)), format_(loader.name) {
+    const Owned<VipsSource> source = unmappable_source(file_);
     apply([&](VipsImage** out) {
       return loader.load(source.get(), out, "access", VIPS_ACCESS_SEQUENTIAL, "fail_on",
                          VIPS_FAIL_ON_ERROR, nullptr);
@@ -167,6 +184,7 @@ class VipsReader : public Reader {
   }
 
   fs::path path_;
+  File file_;
   std::string_view format_;
   Owned<VipsImage> image_;
   bool is_converted_ = false;
@@ -175,11 +193,11 @@ class VipsReader : public Reader {
 }  // namespace
 
 std::unique_ptr<Reader> open(const fs::path& path, double& extra_bytes) {
-  const File file = File::open_input(path);
+  File file = File::open_input(path);
   const std::string start = file.read_at(0, 4);
   for (const Loader& loader : kLoaders) {
     if (start.starts_with(loader.magic))
-      return std::make_unique<VipsReader>(path, file, loader, extra_bytes);
+      return std::make_unique<VipsReader>(path, std::move(file), loader, extra_bytes);
   }
   throw Error("{}: is not a TIFF, PNG, JPEG or WebP image", path.string());
 }
