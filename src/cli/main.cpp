@@ -96,8 +96,9 @@ int parse_and_dispatch(int argc, char** argv) {
   inspect_command.footer("Example:\n  flatout inspect examples/denoise.onnx");
   add_path(inspect_command, "MODEL", options.model, "An ONNX model");
 
-  for (CLI::App* command : {&run_command, &inspect_command})
+  for (CLI::App* command : {&run_command, &inspect_command}) {
     command->add_flag("--json", as_json, "Print one JSON document");
+  }
 
   try {
     app.parse(argc, argv);

@@ -62,8 +62,9 @@ ModelRecord inspect(const std::filesystem::path& model) {
   } catch (const Error& error) {
     record.reason = error.what();
   }
-  for (const graph::Origin& origin : global_operators)
+  for (const graph::Origin& origin : global_operators) {
     record.global_operators.push_back({origin.op, origin.name});
+  }
   return record;
 }
 

@@ -20,7 +20,7 @@ File::~File() {
 File File::open_input(const std::filesystem::path& path) {
   // Without O_NONBLOCK, opening a named pipe would hang.
   File file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  struct stat status {};
+  struct stat status{};
   if (file.descriptor_ < 0 || fstat(file.descriptor_, &status) != 0) {
     throw system_error(path, "cannot read it");
   }
@@ -31,7 +31,7 @@ File File::open_input(const std::filesystem::path& path) {
 }
 
 int64_t File::size() const {
-  struct stat status {};
+  struct stat status{};
   return fstat(descriptor_, &status) == 0 ? status.st_size : 0;
 }
 

@@ -41,9 +41,10 @@ void check_target(const Target& target) {
 
 Choice choose_target(const graph::Network& network) {
   const std::optional<std::string> obstacle = native::obstacle(network);
-  if (!obstacle)
+  if (!obstacle) {
     return {parse_target("native:cpu"),
             "it has every operator, and streams the image in bounded memory"};
+  }
   return {parse_target("ort:cpu"),
           fmt::format("{}, so ONNX Runtime {}", *obstacle, ort::describe_method(network))};
 }

@@ -21,8 +21,9 @@ Target parse_target(std::string_view text) {
   std::string field;
   std::getline(fields, field, ',');
   const size_t colon = field.find(':');
-  if (colon == std::string::npos)
+  if (colon == std::string::npos) {
     throw UsageError("'{}' is not a target such as native:cpu or ort:cpu", field);
+  }
   Target target{field.substr(0, colon), field.substr(colon + 1), {}};
   while (std::getline(fields, field, ',')) {
     const size_t equals = field.find('=');

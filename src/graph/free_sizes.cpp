@@ -11,8 +11,7 @@
 namespace flatout::graph {
 namespace {
 
-// Covers the usual strides and scales, and leaves sizes small enough for float arithmetic on
-// shapes.
+// Covers the usual strides and scales, yet keeps float arithmetic on shapes exact.
 constexpr int64_t kUsualGrowth = int64_t{1024} * 9 * 5;
 constexpr int64_t kMostGrowth = int64_t{1} << 24;
 
@@ -76,8 +75,9 @@ class SizeFreer {
       if (nodes.empty() || !follows_size(nodes)) refuse(site);
     }
     const Value* result = small_.find(node.outputs[0]);
-    if (is_declared_ && result != nullptr && hidden_.is_hidden_in(site, *result, small_))
+    if (is_declared_ && result != nullptr && hidden_.is_hidden_in(site, *result, small_)) {
       refuse(site);
+    }
     freed_.insert(freed_.end(), nodes.begin(), nodes.end());
   }
 

@@ -53,16 +53,18 @@ std::optional<Origin> Tiling::misfit(const Graph& tile) const {
   for (size_t i = 0; i < frame_.graph.nodes.size(); ++i) {
     for (const Axis axis : kAxes) {
       const int64_t cut_off = frame_.graph.input().size[axis] - tile.input().size[axis];
-      if (tile.nodes[i].shape.size[axis] != geometry(axis).shrunk(frame_.graph, i, cut_off))
+      if (tile.nodes[i].shape.size[axis] != geometry(axis).shrunk(frame_.graph, i, cut_off)) {
         return tile.nodes[i].origin;
+      }
     }
   }
   return std::nullopt;
 }
 
 Range Tiling::input_for(Axis axis, Range kept) const {
-  if (obstacle_ || kept.size() == frame_.wanted[axis].size())
+  if (obstacle_ || kept.size() == frame_.wanted[axis].size()) {
     return frame_.graph.input().extent(axis);
+  }
   return geometry(axis).tile_for(frame_.graph, kept.shifted(frame_.wanted[axis].begin));
 }
 
@@ -125,8 +127,9 @@ double Tiling::memory_bytes(Size kept, double slack, const Budget& budget) const
 
 double Tiling::total_input(Axis axis, int64_t kept) const {
   double total = 0;
-  for (const Range piece : cut(frame_.result().extent(axis), kept))
+  for (const Range piece : cut(frame_.result().extent(axis), kept)) {
     total += static_cast<double>(input_for(axis, piece).size());
+  }
   return total;
 }
 

@@ -138,8 +138,9 @@ std::optional<View::Rearrangement> View::as_image() const {
   for (const Digits& digits : small) {
     for (const Digit& digit : digits) {
       for (const int64_t pick : std::exchange(result.picks, {})) {
-        for (int64_t i = 0; i < digit.size; ++i)
+        for (int64_t i = 0; i < digit.size; ++i) {
           result.picks.push_back(pick + i * digit.stride * step(digit.role));
+        }
       }
     }
   }

@@ -58,14 +58,16 @@ ImageInfo storable(ImageInfo wanted, Format format, const fs::path& path) {
     throw Error("{}: {} cannot hold {}; write a .tif", path.string(), is_jpeg ? "JPEG" : "PNG",
                 what);
   };
-  if (wanted.colour_bands() != 1 && wanted.colour_bands() != 3)
+  if (wanted.colour_bands() != 1 && wanted.colour_bands() != 3) {
     refuse(counted(wanted.colour_bands(), "band"));
+  }
   if (wanted.type == SampleType::kInt16) refuse("negative values");
   if (is_jpeg && wanted.has_alpha) refuse("the image's transparency");
   // libpng's limit is its default one, which libvips keeps in some versions.
   const int64_t largest = is_jpeg ? 65500 : 1'000'000;
-  if (longer_side > largest)
+  if (longer_side > largest) {
     refuse(fmt::format("{} pixels ({} a side at most)", format_size(wanted.size), largest));
+  }
   if (wanted.type == SampleType::kFloat32) wanted.type = SampleType::kUint16;
   if (is_jpeg) wanted.type = SampleType::kUint8;
   return wanted;

@@ -78,8 +78,9 @@ class FileRun {
       const bool is_named = message.starts_with(job_.input.string() + ": ") ||
                             message.starts_with(job_.output.string() + ": ");
       if (is_named || dynamic_cast<const UsageError*>(&error) != nullptr ||
-          job_.stop.stop_requested())
+          job_.stop.stop_requested()) {
         throw;
+      }
       throw Error("{}: {}", job_.model.string(), message);
     }
   }
@@ -111,8 +112,9 @@ class FileRun {
                         if (job_.on_progress) job_.on_progress(done_pixels / plan.result.pixels());
                       });
     for (const Range rows : cut(plan.result.extent(kY), plan.rectangle[kY])) {
-      for (const Range columns : cut(plan.result.extent(kX), plan.rectangle[kX]))
+      for (const Range columns : cut(plan.result.extent(kX), plan.rectangle[kX])) {
         runner.run({rows, columns}, output);
+      }
     }
     output.close();
     return output.losses();

@@ -59,8 +59,9 @@ void OutputRows::write(int64_t y, Range columns, Samples from) {
       return static_cast<float>(sum / 3);
     });
   } else {
-    for (int64_t band = 0; band < std::ssize(from.channels); ++band)
+    for (int64_t band = 0; band < std::ssize(from.channels); ++band) {
       write_band(band, from.channels[band], from.stride);
+    }
   }
   if (bands_.carries_alpha()) {
     const int64_t row = input_position(kY, y);

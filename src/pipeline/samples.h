@@ -66,8 +66,9 @@ void to_samples(const float* from, int64_t from_stride, Sample* to, int64_t to_s
     for (const float value : values) not_finite += std::abs(value) <= FLT_MAX ? 0 : 1;
     losses.not_finite += not_finite;
     const auto scatter = [&](const auto& batch) {
-      for (int64_t i = 0; i < size; ++i)
+      for (int64_t i = 0; i < size; ++i) {
         to[(first + i) * to_stride] = static_cast<Sample>(batch[i]);
+      }
     };
     if constexpr (std::is_integral_v<Sample>) {
       scatter(to_levels<Sample>(values, losses));

@@ -20,8 +20,7 @@ class Strips {
         rows_each_(std::min(height_, std::max<int64_t>(8, kMegabyte / 4 / row_bytes_))),
         strips_(ceil_div(height_, rows_each_)) {}
 
-  // The memory beyond the rows that the engine itself needs: the slack, and a part strip at each
-  // end.
+  // The memory beyond the rows that the engine needs: the slack, and part of a strip at each end.
   double spare_bytes() const { return static_cast<double>((kSlack + 2) * rows_each_ * row_bytes_); }
   int64_t slack_rows() const { return kSlack * rows_each_; }
   Range held() const { return held_; }

@@ -4,8 +4,7 @@
 
 namespace flatout::report {
 
-// One line on standard error with the time left, erased at the end. Silent unless that is a
-// terminal.
+// One line with the time left on standard error, if that is a terminal. Erased at the end.
 class ProgressBar {
  public:
   ProgressBar();

@@ -35,8 +35,7 @@ std::string describe(const std::vector<ModelRecord::Operator>& operators) {
 
 std::string printable(std::string_view text) {
   std::string safe(text);
-  std::ranges::replace_if(
-      safe, [](unsigned char byte) { return byte < ' ' || byte == 0x7f; }, '?');
+  std::ranges::replace_if(safe, [](unsigned char byte) { return byte < ' ' || byte == 0x7f; }, '?');
   return safe;
 }
 
@@ -71,9 +70,10 @@ std::string to_text(const ModelRecord& model) {
          fmt::format("{} px{}", geometry->halo_px,
                      model.global_operators.empty() ? "" : ", apart from the global operators"));
     line("alignment", fmt::format("{} px", geometry->alignment_px));
-    if (geometry->trim_px > 0)
+    if (geometry->trim_px > 0) {
       line("trims", fmt::format("{} px a side, which run makes up by repeating the edge",
                                 geometry->trim_px));
+    }
   }
   line("global operators", describe(model.global_operators));
   line("runs on", model.target.value_or("nothing"));

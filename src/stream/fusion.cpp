@@ -149,8 +149,9 @@ class Fuser {
 
  private:
   Stage make_stage(const graph::Node& node) {
-    if (const auto* pointwise = std::get_if<graph::Pointwise>(&node.op))
+    if (const auto* pointwise = std::get_if<graph::Pointwise>(&node.op)) {
       return finish(node, *pointwise);
+    }
     if (node.inputs.size() == 1 && readers_[node.inputs[0]] == 1) {
       Stage& input = stages_[node.inputs[0]];
       if (rearrange_conv(input, node)) return std::exchange(input, {});

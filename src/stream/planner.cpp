@@ -5,8 +5,7 @@
 namespace flatout::stream {
 namespace {
 
-// Slab heights in rows of the input. They don't depend on the image's height, and so nor does the
-// memory.
+// Slab heights in input rows. They don't depend on the image's, and so nor does the memory.
 constexpr std::array<int64_t, 8> kSlabRows{2048, 1536, 1024, 768, 512, 256, 128, 32};
 constexpr int64_t kNarrowestBand = 16;
 constexpr double kPageFaultNsPerByte = 0.05;
@@ -134,8 +133,9 @@ Plan make_plan(const Stages& stages, std::span<const Traits> traits, Rect wanted
   for (const int64_t band : even_lengths(width, kNarrowestBand, kNarrowestBand)) {
     if (band == width) continue;
     // Narrower bands only add work once the best is several times as wide.
-    if (planner.best().memory_bytes <= budget.bytes && 2 * band < planner.best().rectangle[kX])
+    if (planner.best().memory_bytes <= budget.bytes && 2 * band < planner.best().rectangle[kX]) {
       break;
+    }
     consider(band, planner.slab_heights());
   }
   return planner.best();

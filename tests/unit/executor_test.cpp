@@ -27,14 +27,16 @@ class Picture : public PixelSource, public PixelSink {
   void finished(Rect /*area*/) override {}
   void read(int64_t y, Range columns, Samples to) const override {
     for (int64_t c = 0; c < shape_.channels; ++c) {
-      for (int64_t i = 0; i < columns.size(); ++i)
+      for (int64_t i = 0; i < columns.size(); ++i) {
         to.channels[c][i * to.stride] = static_cast<float>(get(c, y, columns.begin + i));
+      }
     }
   }
   void write(int64_t y, Range columns, Samples from) override {
     for (int64_t c = 0; c < shape_.channels; ++c) {
-      for (int64_t i = 0; i < columns.size(); ++i)
+      for (int64_t i = 0; i < columns.size(); ++i) {
         values_[index(c, y, columns.begin + i)] = from.channels[c][i * from.stride];
+      }
     }
   }
 

@@ -37,8 +37,9 @@ class GraphBuilder {
   }
   int concat(int first, int second) {
     Channels all;
-    for (int64_t c = 0; c < shape(first).channels + shape(second).channels; ++c)
+    for (int64_t c = 0; c < shape(first).channels + shape(second).channels; ++c) {
       all.picks.push_back(c);
+    }
     return add(all, {first, second}, {std::ssize(all.picks), shape(first).size});
   }
   int unet(int input, int64_t channels, int levels) {

@@ -68,14 +68,16 @@ std::optional<std::string> obstacle(const graph::Network& network) {
   }
   const auto& geometry = network.geometry();
   if (!geometry) return network.obstacle();
-  if (geometry->first_foreign)
+  if (geometry->first_foreign) {
     return "the native engine has no " + geometry->first_foreign->describe();
+  }
   return std::nullopt;
 }
 
 std::unique_ptr<ImageRunner> make_runner(const ImageJob& job) {
-  if (const auto why = obstacle(job.network))
+  if (const auto why = obstacle(job.network)) {
     throw Error("cannot run on native:cpu: {}; try --on ort:cpu", *why);
+  }
   return std::make_unique<Runner>(job);
 }
 

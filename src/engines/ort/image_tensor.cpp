@@ -42,8 +42,9 @@ Tensor read_tensor(PixelSource& source, Rect area, int64_t channels, const graph
   Tensor tensor{graph::dims_in(layout, shape), {pages, pages->data()}};
   source.await(area[kY].end);
   Walker walker(tensor, layout);
-  for (int64_t y = 0; y < shape.size[kY]; ++y)
+  for (int64_t y = 0; y < shape.size[kY]; ++y) {
     source.read(area[kY].begin + y, area[kX], walker.at(y, 0));
+  }
   return tensor;
 }
 

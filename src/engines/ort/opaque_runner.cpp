@@ -43,8 +43,9 @@ class OpaqueRunner : public ImageRunner {
       if (budget.bytes <= 0) throw OutOfMemory("no room");
       session_.emplace(network.model(), job.threads, budget.bytes, job.stop);
       run_first_accepted(job, sizes);
-      if (network.has_baked_size() && network.declared_size() == Size{})
+      if (network.has_baked_size() && network.declared_size() == Size{}) {
         require_output_to_follow(job);
+      }
     } catch (const OutOfMemory&) {
       throw too_large_to_run_whole(network.obstacle(), budget);
     }
@@ -112,8 +113,7 @@ class OpaqueRunner : public ImageRunner {
                                             job.network.input_layout()));
   }
 
-  // Finds the layout in which the output is the input enlarged, or reduced, a whole number of
-  // times.
+  // Finds the layout in which the output is the input enlarged or reduced by a whole number.
   Shape result_for(const ImageJob& job, Size size) {
     const graph::Network& network = job.network;
     const graph::Ints& dims = output_.dims;
@@ -123,8 +123,9 @@ class OpaqueRunner : public ImageRunner {
       const int64_t times = std::max<int64_t>(1, made[kY] / size[kY]);
       const int64_t over = std::max<int64_t>(1, size[kY] / std::max<int64_t>(1, made[kY]));
       if (over > 32 ||
-          Size{made[kY] * over, made[kX] * over} != Size{size[kY] * times, size[kX] * times})
+          Size{made[kY] * over, made[kX] * over} != Size{size[kY] * times, size[kX] * times}) {
         continue;
+      }
       layout_ = layout;
       return {layout.size() == 4 ? dims[layout.find('C')] : 1,
               {ceil_div(job.image[kY] * times, over), ceil_div(job.image[kX] * times, over)}};

@@ -9,8 +9,9 @@ std::string describe_method(const graph::Network& network) {
   if (!geometry && network.declared_size() != Size{}) {
     return fmt::format("runs images of up to {} whole", format_size(network.declared_size()));
   }
-  if (!geometry || !network.global_operators().empty())
+  if (!geometry || !network.global_operators().empty()) {
     return "runs the image whole, if it fits in memory";
+  }
   if (geometry->first_size_dependent) {
     return fmt::format("runs the image whole, if it fits in memory: {} depends on its size",
                        geometry->first_size_dependent->describe());

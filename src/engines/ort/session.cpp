@@ -43,8 +43,9 @@ void check(OrtStatus* status) {
   api().ReleaseStatus(status);
   std::ranges::replace(message, '\n', ' ');
   for (const char* words : {"Available memory of", "Failed to allocate", "bad_alloc"}) {
-    if (message.find(words) != std::string::npos)
+    if (message.find(words) != std::string::npos) {
       throw OutOfMemory("ONNX Runtime ran out of memory");
+    }
   }
   throw Error("ONNX Runtime says: {}", message);
 }

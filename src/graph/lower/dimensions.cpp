@@ -11,8 +11,9 @@ std::vector<Stretch> slice_stretches(const Site& site, const Ints& dims) {
   const Ints ends = site.ints("ends", 2);
   const Ints axes = site.ints("axes", 3);
   const Ints steps = site.ints("steps", 4);
-  for (const Ints* list : {&axes, &steps})
+  for (const Ints* list : {&axes, &steps}) {
     site.require(list->empty() || list->size() == ends.size());
+  }
   site.require(starts.size() == ends.size());
 
   std::vector<Stretch> stretches;

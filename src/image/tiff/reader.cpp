@@ -134,8 +134,9 @@ std::unique_ptr<Reader> open(const fs::path& path, double& extra_bytes) {
     throw Error("{}: is compressed by a method (number {}) that libtiff lacks", path.string(),
                 scheme);
   }
-  if (const auto type = plain_type(file))
+  if (const auto type = plain_type(file)) {
     return std::make_unique<TiffReader>(file, path, *type, stored_bytes);
+  }
   require_fit_for_vips(file, path);
   // libvips keeps two rows of pieces, and a palette makes three bands of one.
   extra_bytes = 3 * piece_memory(file, piece_size(file), stored_bytes);

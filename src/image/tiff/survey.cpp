@@ -83,8 +83,9 @@ int64_t largest_stored_piece(const Handle& file, const File& input, const fs::pa
 }
 
 Size piece_size(const Handle& file) {
-  if (TIFFIsTiled(file.get()) != 0)
+  if (TIFFIsTiled(file.get()) != 0) {
     return {file.tag<uint32_t>(TIFFTAG_TILELENGTH), file.tag<uint32_t>(TIFFTAG_TILEWIDTH)};
+  }
   return {
       std::min(file.tag<uint32_t>(TIFFTAG_ROWSPERSTRIP), file.tag<uint32_t>(TIFFTAG_IMAGELENGTH)),
       file.tag<uint32_t>(TIFFTAG_IMAGEWIDTH)};

@@ -123,8 +123,9 @@ class VipsReader : public Reader {
   void convert_to_rgb() {
     const VipsInterpretation meaning = image_->Type;
     const bool is_cmyk = meaning == VIPS_INTERPRETATION_CMYK;
-    if (!is_cmyk && meaning != VIPS_INTERPRETATION_LABS && image_->Coding == VIPS_CODING_NONE)
+    if (!is_cmyk && meaning != VIPS_INTERPRETATION_LABS && image_->Coding == VIPS_CODING_NONE) {
       return;
+    }
     const auto rgb =
         image_->BandFmt == VIPS_FORMAT_UCHAR ? VIPS_INTERPRETATION_sRGB : VIPS_INTERPRETATION_RGB16;
     apply([&](VipsImage** out) { return vips_colourspace(image_.get(), out, rgb, nullptr); });
@@ -164,8 +165,9 @@ class VipsReader : public Reader {
       std::swap(info_.size[kY], info_.size[kX]);
       std::swap(resolution[kY], resolution[kX]);
     }
-    if (image->Xres != 1 && image->Xres > 0 && image->Yres > 0)
+    if (image->Xres != 1 && image->Xres > 0 && image->Yres > 0) {
       metadata.pixels_per_inch = resolution;
+    }
     if (!is_converted_) metadata.icc_profile = blob(VIPS_META_ICC_NAME);
     for (const char* field : {VIPS_META_EXIF_NAME, VIPS_META_XMP_NAME}) {
       if (has(field)) metadata.blobs[field] = blob(field);
@@ -196,8 +198,9 @@ std::unique_ptr<Reader> open(const fs::path& path, double& extra_bytes) {
   File file = File::open_input(path);
   const std::string start = file.read_at(0, 4);
   for (const Loader& loader : kLoaders) {
-    if (start.starts_with(loader.magic))
+    if (start.starts_with(loader.magic)) {
       return std::make_unique<VipsReader>(path, std::move(file), loader, extra_bytes);
+    }
   }
   throw Error("{}: is not a TIFF, PNG, JPEG or WebP image", path.string());
 }

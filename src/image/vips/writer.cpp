@@ -45,9 +45,10 @@ int give_rows(VipsRegion* region, void* /*sequence*/, void* context, void* /*unu
 // Some versions of libvips drop the error of their last write.
 gint64 write_bytes(VipsTargetCustom* /*target*/, const void* data, gint64 length, Save* save) {
   const ssize_t written = ::write(save->file.descriptor(), data, length);
-  if (written < 0)
+  if (written < 0) {
     save->disk_failure =
         std::make_exception_ptr(system_error(save->file.path(), "cannot write it"));
+  }
   return written;
 }
 
@@ -65,14 +66,17 @@ Owned<VipsImage> describe(const ImageInfo& info) {
   auto blobs = metadata.blobs;
   blobs[VIPS_META_ICC_NAME] = metadata.icc_profile;
   for (const auto& [name, data] : blobs) {
-    if (!data.empty())
+    if (!data.empty()) {
       vips_image_set_blob_copy(image.get(), name.c_str(), data.data(), data.size());
+    }
   }
-  for (const auto& [name, text] : metadata.texts)
+  for (const auto& [name, text] : metadata.texts) {
     vips_image_set_string(image.get(), name.c_str(), text.c_str());
+  }
   // The reader has turned the pixels upright.
-  if (blobs.contains(VIPS_META_EXIF_NAME))
+  if (blobs.contains(VIPS_META_EXIF_NAME)) {
     vips_image_set_int(image.get(), VIPS_META_ORIENTATION, 1);
+  }
   return image;
 }
 

@@ -49,8 +49,9 @@ void Executor::load() {
   touch(fixed_memory_.data(), needs_.weights, workspace_.team);
   float* next = fixed_memory_.data();
   const auto take = [&](int64_t floats) { return std::exchange(next, next + floats); };
-  for (const auto& layer : layers_)
+  for (const auto& layer : layers_) {
     layer->load_weights(take(layer->needs().weights), workspace_.team);
+  }
   workspace_.shared_scratch = take(needs_.shared_scratch);
   for (Worker& worker : workspace_.workers) worker.scratch = take(needs_.scratch);
 }

@@ -4,9 +4,8 @@
 
 namespace flatout::stream::cpu {
 
-// The latest rows of one stage: [row][plane][column][lane], where a plane holds a vector of
-// channels. Every kernel thus walks consecutive vectors, and concatenation is a longer list of
-// planes.
+// The latest rows of one stage: [row][plane][column][lane], where a plane is a vector of channels.
+// Every kernel thus walks consecutive vectors, and concatenation is a longer list of planes.
 struct Ring {
   float* data = nullptr;
   Range columns;

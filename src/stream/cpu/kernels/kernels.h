@@ -16,8 +16,7 @@ inline constexpr int kMaxLanes = 16;
 inline constexpr int kMaxPanel = 4;
 inline constexpr int64_t kCacheLine = 64;
 
-// Memory that will be needed soon. Multiplication has load slots to spare, and fetches it
-// meanwhile.
+// Memory that will be needed soon. Multiplication fetches it with its spare load slots.
 struct PrefetchQueue {
   // Each address starts as many cache lines as a vector has lanes.
   const char* const* next = nullptr;

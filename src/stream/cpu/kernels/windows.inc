@@ -13,8 +13,9 @@ HWY_INLINE void fold_taps(std::span<const Tap> taps, int64_t stride, Vec start, 
         folded[p] = step(folded[p], load(pixels + p * stride), tap);
       }
     }
-    FLATOUT_UNROLL for (int p = 0; p < kPixels; ++p)
-        store(end(folded[p]), out + (first + p) * kLanes);
+    FLATOUT_UNROLL for (int p = 0; p < kPixels; ++p) {
+      store(end(folded[p]), out + (first + p) * kLanes);
+    }
   }
   if constexpr (kPixels > 1) fold_taps<1>(taps, stride, start, step, end, out, first, count);
 }

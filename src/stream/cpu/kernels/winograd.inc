@@ -52,8 +52,9 @@ HWY_INLINE void transform_patches(const TileRun& run) {
     }
     FLATOUT_UNROLL for (int j = 0; j < kColumns; ++j) {
       if (j < 2 && tile > 0) continue;
-      FLATOUT_UNROLL for (int i = 0; i < kColumns; ++i)
-          __builtin_prefetch(rows[i] + x + 8 * kLanes);
+      FLATOUT_UNROLL for (int i = 0; i < kColumns; ++i) {
+        __builtin_prefetch(rows[i] + x + 8 * kLanes);
+      }
       if constexpr (kDoubled) {
         columns[j] = evaluate_doubled(load(rows[0] + x), load(rows[1] + x), load(rows[2] + x),
                                       load(rows[3] + x));
@@ -100,8 +101,9 @@ void from_winograd(const TileRun& run, int64_t out_stride, const float* bias, co
       const Four column = interpolate_products(across[0][j], across[1][j], across[2][j],
                                                across[3][j], across[4][j], across[5][j]);
       const int64_t x = (tile * kTile + j) * out_stride;
-      FLATOUT_UNROLL for (int i = 0; i < kTile; ++i)
-          store(leak(column[i], below_zero), rows[i] + x);
+      FLATOUT_UNROLL for (int i = 0; i < kTile; ++i) {
+        store(leak(column[i], below_zero), rows[i] + x);
+      }
     }
   }
 }

@@ -107,11 +107,13 @@ class PoolLayer : public WindowLayer {
   }
 
   void reduce(const Run& run, Worker& worker) const override {
-    if (pool_.kind == Kind::kMax)
+    if (pool_.kind == Kind::kMax) {
       return kernels().maximum(run.taps, run.stride, run.out, run.count);
+    }
     int64_t divisor = std::ssize(run.taps);
-    if (pool_.kind == Kind::kAverageWithPadding)
+    if (pool_.kind == Kind::kAverageWithPadding) {
       divisor = padded_taps(kY, run.at) * padded_taps(kX, run.at);
+    }
     float* bias = std::fill_n(worker.scratch, lanes(), 1 / static_cast<float>(divisor));
     float* slope = std::fill_n(bias, lanes(), 0.0F);
     std::fill_n(slope, lanes(), 1.0F);

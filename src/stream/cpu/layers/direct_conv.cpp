@@ -13,8 +13,7 @@ class DirectConv : public ConvLayer {
     const int64_t vectors = std::max(std::ssize(in_planes()) * conv().taps() / 2, out_vectors());
     widest_ = std::clamp<int64_t>(round_down(kFloatsPerTask / (vectors * lanes()), 24), 24, 192);
 
-    // A panel multiplies only the planes that hold its groups' inputs, so narrow groups get narrow
-    // panels.
+    // A panel multiplies all the planes of its groups, so narrow groups get narrow panels.
     const int64_t group_vectors = std::max<int64_t>(1, group_outputs() / lanes());
     const int64_t widest_panel = conv().groups == 1 ? kMaxPanel : group_vectors;
     for (const Range panel : cut_into_panels(std::min(widest_panel, kernels().widest_panel))) {

@@ -50,8 +50,7 @@ bool is_depthwise(const graph::Conv& conv) {
 
 const graph::Conv& conv_of(const Stage& stage) { return std::get<graph::Conv>(stage.op); }
 
-// With fewer inputs the transforms cost what they save, and an identity filter would stop being
-// exact.
+// With fewer inputs the transforms cost what they save, and an identity would not be exact.
 bool suits_winograd(const Stage& stage) {
   const graph::Conv& conv = conv_of(stage);
   const auto fits = [](const graph::Window& window) {

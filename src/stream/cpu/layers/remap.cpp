@@ -27,8 +27,9 @@ class Remap : public RowLayer {
  private:
   graph::Taps taps_at(Axis axis, int64_t position) const {
     const int64_t size = stage().input_size[axis];
-    if (const auto* pad = std::get_if<graph::Pad>(&stage().op))
+    if (const auto* pad = std::get_if<graph::Pad>(&stage().op)) {
       return pad->border[axis].taps(position, size);
+    }
     return std::get<graph::Resize>(stage().op).resample[axis].taps(position, size);
   }
 
@@ -43,8 +44,9 @@ class Remap : public RowLayer {
     if (from.taps > 1) from.weights = &weights_[first];
     if (const auto* pad = std::get_if<graph::Pad>(&stage().op)) from.fill = pad->value;
     for (int64_t plane = 0; plane < out_planes(); ++plane) {
-      for (int i = 0; i < rows.count; ++i)
+      for (int i = 0; i < rows.count; ++i) {
         from.rows[i] = in.at(rows.source[i], plane, in.columns.begin);
+      }
       kernels().interpolate(from, out.at(y, plane, columns.begin), columns.size());
     }
   }

@@ -11,8 +11,9 @@ class Shuffle : public RowLayer {
  public:
   explicit Shuffle(const LayerSpec& spec) : RowLayer(spec) {
     if (const auto* blocks = std::get_if<graph::DepthToSpace>(&stage().op)) spread_ = blocks->block;
-    if (const auto* blocks = std::get_if<graph::SpaceToDepth>(&stage().op))
+    if (const auto* blocks = std::get_if<graph::SpaceToDepth>(&stage().op)) {
       gathered_ = blocks->block;
+    }
     for (int64_t phase = 0; phase < spread_[kY] * spread_[kX]; ++phase) {
       for (const Range channels : cut({0, stage().shape.channels}, lanes())) {
         picks_.push_back(picks_for(channels, phase));

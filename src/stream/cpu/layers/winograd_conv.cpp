@@ -15,6 +15,7 @@ constexpr int64_t kHeavyTiles = 48;
 constexpr int64_t kHeavyWeightFloats = 1'500'000;
 // Tiles that all threads take through each phase together, when there are too few to go round.
 constexpr int64_t kSharedTiles = 96;
+// In tiles: the least width of a thread's own strip of columns, and the least in a task.
 constexpr int64_t kNarrowestStrip = 4;
 constexpr int64_t kFewestTiles = 6;
 
@@ -158,8 +159,9 @@ class WinogradConv : public ConvLayer {
     // Each position's products overwrite the inputs of the one before, which are still in L1.
     const Slots products = slots(worker.scratch + kEdgeFloats, tiles.size());
     const Slots inputs = slots(products.at(1, 0), tiles.size());
-    for (int64_t plane = 0; plane < std::ssize(planes_); ++plane)
+    for (int64_t plane = 0; plane < std::ssize(planes_); ++plane) {
       transform_in(grid, tiles, plane, inputs, worker);
+    }
 
     worker.prefetch.clear();
     grid.for_each_run(
@@ -169,12 +171,14 @@ class WinogradConv : public ConvLayer {
     PrefetchQueue queue = worker.prefetch.queue();
     list_chunks(inputs, worker);
     for (int position = 0; position < kPositions; ++position) {
-      for (const Range panel : panels_)
+      for (const Range panel : panels_) {
         multiply(position, panel, tiles.size(), products, worker, queue);
+      }
     }
 
-    for (int64_t vector = 0; vector < out_vectors(); ++vector)
+    for (int64_t vector = 0; vector < out_vectors(); ++vector) {
       transform_out(grid, tiles, vector, products, worker);
+    }
     grid.for_each_run(tiles, [&](Rect run, int64_t) { finish_area(run, grid.workspace); });
   }
 
@@ -269,8 +273,9 @@ class WinogradConv : public ConvLayer {
                     .vectors = panel.size(),
                     .out_stride = lanes(),
                     .prefetch = &queue};
-    for (int64_t v = 0; v < panel.size(); ++v)
+    for (int64_t v = 0; v < panel.size(); ++v) {
       product.out[v] = products.at(position, panel.begin + v);
+    }
     kernels().multiply(product);
   }
 
@@ -281,8 +286,9 @@ class WinogradConv : public ConvLayer {
       const int64_t rows = run[kY].size();
       const int64_t whole = rows == kTile ? run[kX].size() / kTile : 0;
       TileRun part{{}, whole, slots.at(0, vector) + first * lanes(), slots.position_stride};
-      for (int64_t i = 0; i < rows; ++i)
+      for (int64_t i = 0; i < rows; ++i) {
         part.rows[i] = out_at(ring, vector, run[kY].begin + i, run[kX].begin);
+      }
       kernels().from_winograd(part, out_stride(), bias(vector), slope(vector));
 
       for (int64_t x = whole * kTile; x < run[kX].size(); x += kTile) {
@@ -309,8 +315,9 @@ class WinogradConv : public ConvLayer {
     const int64_t width = panel.size() * lanes();
     const int64_t inputs = in_planes().back().channels.end;
     std::vector<const ConvChannel*> channels(width);
-    for (int64_t lane = 0; lane < width; ++lane)
+    for (int64_t lane = 0; lane < width; ++lane) {
       channels[lane] = channel_at(panel.begin * lanes() + lane);
+    }
     std::array<PanelRow, 9> filters{};
     std::array<PanelRow, kPositions> transformed{};
     int64_t row = 0;
@@ -319,8 +326,9 @@ class WinogradConv : public ConvLayer {
         for (int64_t lane = 0; lane < width; ++lane) {
           if (channels[lane] == nullptr) continue;
           const float* filter = &plain[(channels[lane]->filter * inputs + input) * 9];
-          for (size_t tap = 0; tap < 9; ++tap)
+          for (size_t tap = 0; tap < 9; ++tap) {
             filters[tap][lane] = channels[lane]->gain * filter[tap];
+          }
         }
         transform_filters(filters, transformed);
         for (int position = 0; position < kPositions; ++position) {

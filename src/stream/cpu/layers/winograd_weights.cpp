@@ -25,8 +25,9 @@ void transform_filters(const std::array<PanelRow, 9>& filters,
                        std::array<PanelRow, kPositions>& positions) {
   std::array<PanelRow, size_t{kPatch} * 3> half;  // NOLINT(*-member-init): all is written below.
   for (size_t column = 0; column < 3; ++column) transform(&filters[column], 3, &half[column], 3);
-  for (size_t row = 0; row < kPatch; ++row)
+  for (size_t row = 0; row < kPatch; ++row) {
     transform(&half[row * 3], 1, &positions[row * kPatch], 1);
+  }
 }
 
 }  // namespace flatout::stream::cpu
