@@ -26,25 +26,34 @@ void print(const Record& record, bool as_json) {
   if (!std::cout) throw Error("cannot write to standard output");
 }
 
-// An option whose text is turned into `value` by `parse`, which may throw UsageError.
-template <class Value, class Parse>
-void add_option(CLI::App& command, const std::string& flag, const char* type, Value& value,
-                Parse parse, const char* help) {
-  const auto read = [flag, parse, &value](const std::string& text) {
-    try {
-      value = parse(text);
-    } catch (const UsageError& error) {
-      throw UsageError("{}: {}", flag, error.what());
-    }
-  };
-  // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the option owns the function.
-  command.add_option_function<std::string>(flag, read, help)->type_name(type);
+// The options of `run` that have a syntax of their own, as they were typed.
+struct Typed {
+  std::optional<std::string> threads;
+  std::optional<std::string> memory;
+  std::optional<std::string> tile;
+};
+
+template <class Parse>
+auto parse_option(std::string_view flag, const std::optional<std::string>& text, Parse parse)
+    -> std::optional<decltype(parse(*text))> {
+  if (!text) return std::nullopt;
+  try {
+    return parse(*text);
+  } catch (const UsageError& error) {
+    throw UsageError("{}: {}", flag, error.what());
+  }
+}
+
+void read_typed(const Typed& typed, commands::RunOptions& options) {
+  options.threads = parse_option("--threads", typed.threads, [](std::string_view text) {
+    return static_cast<int>(parse_count(text, commands::kMaxThreads));
+  });
+  options.memory_bytes = parse_option("--memory", typed.memory, parse_bytes);
+  options.tile = parse_option("--tile", typed.tile, parse_size);
 }
 
 void add_path(CLI::App& command, const char* name, std::filesystem::path& path, const char* help) {
-  command
-      .add_option_function<std::string>(
-          name, [&path](const std::string& text) { path = text; }, help)
+  command.add_option<std::filesystem::path, std::string>(name, path, help)
       ->required()
       ->type_name("FILE");
 }
@@ -77,18 +86,18 @@ int parse_and_dispatch(int argc, char** argv) {
   add_path(run_command, "MODEL", options.model, "An ONNX model from one image to one image");
   add_path(run_command, "IN", options.input, "A TIFF, PNG, JPEG or WebP image");
   add_path(run_command, "OUT", options.output, "The result: .tif, .png or .jpg");
-  add_option(
-      run_command, "--on", "TARGET", options.target, [](const std::string& text) { return text; },
-      "native:cpu or ort:cpu (default: the fastest that can run the model)");
-  add_option(
-      run_command, "--threads", "N", options.threads,
-      [](const std::string& text) {
-        return static_cast<int>(parse_count(text, commands::kMaxThreads));
-      },
-      "Threads that compute (default: every core that is allowed)");
-  add_option(run_command, "--memory", "SIZE", options.memory_bytes, parse_bytes,
+  Typed typed;
+  const auto add_option = [&](const char* flag, const char* type, std::optional<std::string>& text,
+                              const char* help) {
+    run_command.add_option(flag, text, help)->type_name(type);
+  };
+  add_option("--on", "TARGET", options.target,
+             "native:cpu or ort:cpu (default: the fastest that can run the model)");
+  add_option("--threads", "N", typed.threads,
+             "Threads that compute (default: every core that is allowed)");
+  add_option("--memory", "SIZE", typed.memory,
              "Limit on peak memory, such as 512M (default: half of what is free)");
-  add_option(run_command, "--tile", "WxH", options.tile, parse_size,
+  add_option("--tile", "WxH", typed.tile,
              "Size of the pieces, halo not counted (default: from the memory)");
 
   CLI::App& inspect_command = *app.add_subcommand(
@@ -108,6 +117,7 @@ int parse_and_dispatch(int argc, char** argv) {
     throw UsageError("{} (see --help)", error.what());
   }
   if (run_command.parsed()) {
+    read_typed(typed, options);
     run(options, as_json);
   } else if (inspect_command.parsed()) {
     print(commands::inspect(options.model), as_json);

@@ -45,6 +45,7 @@ struct Handle::Callbacks {
 
   static int map(void* handle, void** start, toff_t* length) {
     *length = size(handle);
+    if (*length == 0) return 0;
     *start = mmap(nullptr, *length, PROT_READ, MAP_SHARED, self(handle).descriptor_, 0);
     if (*start == MAP_FAILED) return 0;
     self(handle).mapping_ = {static_cast<std::byte*>(*start), *length};
