@@ -6,6 +6,7 @@ option(FLATOUT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSaniti
 option(BUILD_TESTING "Define the test targets" ON)
 set(FLATOUT_ONNXRUNTIME_INCLUDE_DIR "" CACHE PATH "The folder that holds onnxruntime_c_api.h")
 set(FLATOUT_ONNXRUNTIME_LIBRARY "" CACHE FILEPATH "An ONNX Runtime to link into lib/ (optional)")
+set(FLATOUT_WHEELS_DIR "" CACHE PATH "A site-packages folder that holds the engines' wheels")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

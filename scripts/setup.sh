@@ -49,7 +49,8 @@ need_wheels() {
   say "installing requirements/$1.txt into .venv"
   # The system's Python is the one that python3-venv equips.
   [[ -x $root/.venv/bin/pip ]] || quietly env PATH="/usr/bin:$PATH" python3 -m venv "$root/.venv"
-  quietly "$python" -m pip install --requirement "$wanted"
-  [[ $1 != build ]] || quietly "$python" "$root/scripts/fetch_onnxruntime.py" "$root/.venv/onnxruntime"
+  # The lists are whole, but for OpenVINO's telemetry, which is left out on purpose.
+  quietly "$python" -m pip install --no-deps --requirement "$wanted"
+  quietly "$python" "$root/scripts/fetch.py" "$1" "$root/.venv"
   cp "$wanted" "$installed"
 }

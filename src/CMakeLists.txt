@@ -1,12 +1,20 @@
+find_package(cereal REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(hwy REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(Protobuf REQUIRED)
+find_package(pugixml REQUIRED)
 find_package(Threads REQUIRED)
 find_library(ONNX_PROTO_LIBRARY onnx_proto REQUIRED)
 find_path(ONNXRUNTIME_HEADERS onnxruntime_c_api.h REQUIRED NO_CACHE
   HINTS "${FLATOUT_ONNXRUNTIME_INCLUDE_DIR}" PATH_SUFFIXES onnxruntime)
+find_path(OPENVINO_HEADERS openvino/c/openvino.h REQUIRED NO_CACHE
+  HINTS "${FLATOUT_WHEELS_DIR}/openvino/include")
+find_path(BOOST_MATH_HEADERS boost/math/distributions/students_t.hpp REQUIRED)
+find_path(FLATBUFFERS_HEADERS flatbuffers/flatbuffers.h REQUIRED)
+find_path(VULKAN_HEADERS vulkan/vulkan_core.h REQUIRED)
+find_program(FLATC flatc REQUIRED)
 
 # A static library of everything in one folder. Each part uses only those defined before it.
 function(add_part name)
@@ -17,23 +25,35 @@ endfunction()
 
 add_part(core PUBLIC fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
 target_include_directories(flatout_core PUBLIC .)
+target_compile_definitions(flatout_core PUBLIC FLATOUT_VERSION="${PROJECT_VERSION}")
 set_target_properties(flatout_core PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
-add_library(flatout_records INTERFACE)
-target_link_libraries(flatout_records INTERFACE flatout_core)
+add_part(records PUBLIC flatout_core)
 
-add_part(graph PUBLIC flatout_core PRIVATE ${ONNX_PROTO_LIBRARY} protobuf::libprotobuf)
+add_part(graph PUBLIC flatout_core PRIVATE ${ONNX_PROTO_LIBRARY} protobuf::libprotobuf pugixml)
 target_compile_definitions(flatout_graph PRIVATE ONNX_ML=1 ONNX_NAMESPACE=onnx)
+set(generated "${PROJECT_BINARY_DIR}/generated")
+add_custom_command(OUTPUT "${generated}/layout_generated.h" DEPENDS graph/tflite/layout.fbs VERBATIM
+  COMMAND "${FLATC}" --cpp -o "${generated}" "${CMAKE_CURRENT_SOURCE_DIR}/graph/tflite/layout.fbs")
+target_sources(flatout_graph PRIVATE "${generated}/layout_generated.h")
+target_include_directories(flatout_graph SYSTEM PRIVATE "${generated}" "${FLATBUFFERS_HEADERS}")
+
+add_part(evidence PUBLIC flatout_records PRIVATE flatout_graph nlohmann_json::nlohmann_json)
 
 add_part(stream PUBLIC flatout_graph hwy::hwy)
 
-add_part(engines PUBLIC flatout_graph PRIVATE flatout_stream)
-target_include_directories(flatout_engines SYSTEM PRIVATE "${ONNXRUNTIME_HEADERS}")
-if(FLATOUT_ONNXRUNTIME_LIBRARY)
-  file(MAKE_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
-  file(CREATE_LINK "${FLATOUT_ONNXRUNTIME_LIBRARY}"
-    "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libonnxruntime.so.1" SYMBOLIC)
-endif()
+add_part(engines PUBLIC flatout_graph flatout_records PRIVATE flatout_evidence flatout_stream)
+target_include_directories(flatout_engines SYSTEM PRIVATE
+  "${ONNXRUNTIME_HEADERS}" "${OPENVINO_HEADERS}" "${VULKAN_HEADERS}")
+
+function(link_into_lib name path)
+  if(path)
+    file(MAKE_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
+    file(CREATE_LINK "${path}" "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/${name}" SYMBOLIC)
+  endif()
+endfunction()
+link_into_lib(wheels "${FLATOUT_WHEELS_DIR}")
+link_into_lib(libonnxruntime.so.1 "${FLATOUT_ONNXRUNTIME_LIBRARY}")
 
 add_library(flatout_image STATIC image/image.cpp)
 target_link_libraries(flatout_image PUBLIC flatout_core)
@@ -41,12 +61,21 @@ target_link_libraries(flatout_image PUBLIC flatout_core)
 add_part(pipeline PUBLIC flatout_records flatout_engines flatout_image)
 # Lets the compiler vectorise the clamping of samples.
 target_compile_options(flatout_pipeline PRIVATE -fno-trapping-math)
+add_part(measure PUBLIC flatout_engines flatout_image cereal::cereal)
+target_include_directories(flatout_measure SYSTEM PRIVATE "${BOOST_MATH_HEADERS}")
+add_part(diagnose PUBLIC flatout_records)
 add_part(report PUBLIC flatout_records PRIVATE nlohmann_json::nlohmann_json)
-add_part(commands PUBLIC flatout_pipeline)
+add_part(commands PUBLIC flatout_pipeline flatout_measure PRIVATE flatout_diagnose flatout_evidence)
 
-add_executable(flatout cli/main.cpp cli/interrupts.cpp)
+add_executable(flatout-worker worker/main.cpp)
+target_link_libraries(flatout-worker PRIVATE flatout_measure)
+set_target_properties(flatout-worker PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(flatout ${cli_sources})
 target_link_libraries(flatout PRIVATE flatout_commands flatout_report CLI11::CLI11)
-target_compile_definitions(flatout PRIVATE FLATOUT_VERSION="${PROJECT_VERSION}")
+add_dependencies(flatout flatout-worker)
 
 # A module that the program opens when it first meets an image file.
 function(add_codec name package)

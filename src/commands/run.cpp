@@ -1,14 +1,13 @@
 #include "commands/run.h"
 
-#include <chrono>
-
+#include "core/clock.h"
 #include "core/machine.h"
 #include "engines/engines.h"
 
 namespace flatout::commands {
 
 records::RunRecord run(const RunOptions& options) {
-  const auto start = std::chrono::steady_clock::now();
+  const double start = now_seconds();
   pipeline::ImageFileJob job{
       .model = options.model,
       .input = options.input,
@@ -20,12 +19,16 @@ records::RunRecord run(const RunOptions& options) {
       .stop = options.stop};
   if (options.target) {
     const engines::Target target = engines::parse_target(*options.target);
-    engines::check_target(target);
-    job.threads = static_cast<int>(target.count("threads", kMaxThreads).value_or(job.threads));
+    if (!engines::reads(engines::engine_of(target), graph::Format::kOnnx)) {
+      throw UsageError("{} does not read ONNX models, which are what run takes", target.name());
+    }
+    if (target.streams() > 1)
+      throw UsageError("run makes one call at a time, and takes no streams");
+    job.threads = target.threads().value_or(job.threads);
     job.target = target;
   }
   records::RunRecord record = pipeline::run_image_file(job);
-  record.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  record.seconds = now_seconds() - start;
   record.peak_rss_bytes = peak_resident_bytes();
   return record;
 }

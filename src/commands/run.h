@@ -4,8 +4,6 @@
 
 namespace flatout::commands {
 
-inline constexpr int kMaxThreads = 1024;
-
 // What is unset gets the default for this machine.
 struct RunOptions {
   std::filesystem::path model;

@@ -12,7 +12,9 @@ namespace flatout {
 // times longer over them.
 class FlushDenormals {
  public:
-  FlushDenormals() : saved_(control()) { set_control(saved_ | kFlush); }
+  explicit FlushDenormals(bool wanted = true) : saved_(control()) {
+    if (wanted) set_control(saved_ | kFlush);
+  }
   ~FlushDenormals() { set_control(saved_); }
   FlushDenormals(const FlushDenormals&) = delete;
   FlushDenormals& operator=(const FlushDenormals&) = delete;

@@ -2,11 +2,14 @@
 
 #include <malloc.h>
 #include <sched.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <ctime>
 #include <fstream>
+#include <set>
 #include <sstream>
 #include <string>
 #include <vector>
@@ -52,6 +55,18 @@ void lower(std::optional<T>& limit, T value) {
   limit = std::min(limit.value_or(value), value);
 }
 
+int within_quota(size_t cores) {
+  const auto count = static_cast<double>(cores);
+  return std::max(
+      1,
+      static_cast<int>(std::ceil(std::min(count, read_container_limits().cores.value_or(count)))));
+}
+
+int64_t status_bytes(pid_t process, std::string_view key) {
+  const fs::path folder = process == 0 ? "self" : std::to_string(process);
+  return read_number("/proc" / folder / "status", key).value_or(0) * 1024;
+}
+
 }  // namespace
 
 ContainerLimits read_container_limits(const fs::path& root) {
@@ -73,18 +88,73 @@ ContainerLimits read_container_limits(const fs::path& root) {
     };
     quota(read_number(group / "cpu.max"), read_number(group / "cpu.max", {}, 1));
     quota(read_number(group / "cpu.cfs_quota_us"), read_number(group / "cpu.cfs_period_us"));
+    limits.throttled_periods = std::max(
+        limits.throttled_periods, read_number(group / "cpu.stat", "nr_throttled").value_or(0));
     memory("memory.max", "memory.current", "");
     memory("memory.limit_in_bytes", "memory.usage_in_bytes", "total_");
   }
   return limits;
 }
 
-int usable_cores() {
+std::vector<int> allowed_processors() {
   std::array<cpu_set_t, 8> mask{};  // One set holds only 1024 processors.
   sched_getaffinity(0, sizeof(mask), mask.data());
-  const double allowed = CPU_COUNT_S(sizeof(mask), mask.data());
-  const double cores = std::min(allowed, read_container_limits().cores.value_or(allowed));
-  return std::max(1, static_cast<int>(std::ceil(cores)));
+  std::vector<int> allowed;
+  for (int processor = 0; processor < static_cast<int>(8 * sizeof(mask)); ++processor) {
+    if (CPU_ISSET_S(processor, sizeof(mask), mask.data())) allowed.push_back(processor);
+  }
+  return allowed;
+}
+
+int usable_cores() { return within_quota(allowed_processors().size()); }
+
+int usable_physical_cores() {
+  std::set<int64_t> first_siblings;
+  for (const int processor : allowed_processors()) {
+    const fs::path folder = "/sys/devices/system/cpu/cpu" + std::to_string(processor);
+    first_siblings.insert(
+        read_number(folder / "topology/thread_siblings_list").value_or(processor));
+  }
+  return within_quota(first_siblings.size());
+}
+
+std::string processor_name() {
+  std::ifstream listing("/proc/cpuinfo");
+  for (std::string line; std::getline(listing, line);) {
+    if (line.starts_with("model name"))
+      return line.substr(std::min(line.size(), line.find(':') + 2));
+  }
+  // ARM boards name themselves here instead.
+  std::string board;
+  std::getline(std::ifstream("/proc/device-tree/model"), board, '\0');
+  return board.empty() ? "CPU" : board;
+}
+
+ProcessorTime processor_time() {
+  std::set<std::string> names;
+  for (const int processor : allowed_processors()) names.insert("cpu" + std::to_string(processor));
+  const auto ticks_a_second = static_cast<double>(sysconf(_SC_CLK_TCK));
+  ProcessorTime time;
+  std::ifstream listing("/proc/stat");
+  for (std::string line; std::getline(listing, line) && line.starts_with("cpu");) {
+    std::istringstream words(line);
+    std::string name;
+    std::array<double, 8> ticks{};
+    words >> name;
+    for (double& count : ticks) words >> count;
+    if (!names.contains(name)) continue;
+    const auto [user, nice, system, idle, waiting, interrupts, soft_interrupts, stolen] = ticks;
+    time.busy_seconds += (user + nice + system) / ticks_a_second;
+    time.stolen_seconds += stolen / ticks_a_second;
+  }
+  return time;
+}
+
+double cpu_seconds(pid_t process) {
+  clockid_t clock = CLOCK_PROCESS_CPUTIME_ID;
+  timespec time{};
+  if (process == 0 || clock_getcpuclockid(process, &clock) == 0) clock_gettime(clock, &time);
+  return static_cast<double>(time.tv_sec) + 1e-9 * static_cast<double>(time.tv_nsec);
 }
 
 int64_t available_memory_bytes() {
@@ -94,12 +164,18 @@ int64_t available_memory_bytes() {
 
 int64_t resident_bytes() {
   malloc_trim(0);
-  return read_number("/proc/self/status", "VmRSS:").value_or(0) * 1024;
+  return status_bytes(0, "VmRSS:");
 }
 
 // Not getrusage: its figure starts from the size of the process that launched this one.
-int64_t peak_resident_bytes() {
-  return read_number("/proc/self/status", "VmHWM:").value_or(0) * 1024;
+int64_t peak_resident_bytes(pid_t process) { return status_bytes(process, "VmHWM:"); }
+
+AllocationLimit::AllocationLimit(double more_bytes) {
+  getrlimit(RLIMIT_DATA, &saved_);
+  const auto wanted =
+      static_cast<rlim_t>(static_cast<double>(status_bytes(0, "VmData:")) + more_bytes);
+  const rlimit lowered{std::min(wanted, saved_.rlim_cur), saved_.rlim_max};
+  setrlimit(RLIMIT_DATA, &lowered);
 }
 
 }  // namespace flatout

@@ -85,4 +85,25 @@ void OutputFile::commit() {
   has_temporary_name_ = false;
 }
 
+void OutputFile::commit(std::string_view content) {
+  while (!content.empty()) {
+    const ssize_t written = write(descriptor(), content.data(), content.size());
+    if (written < 0) throw system_error(path_, "cannot write it");
+    content.remove_prefix(written);
+  }
+  commit();
+}
+
+void refuse_overwriting(const std::vector<std::filesystem::path>& inputs,
+                        const std::filesystem::path& output) {
+  for (const std::filesystem::path& input : inputs) {
+    std::error_code missing;
+    if (equivalent(input, output, missing)) {
+      throw Error(
+          "{}: is the same file as the input {}, which is never overwritten; name another output",
+          output.string(), input.string());
+    }
+  }
+}
+
 }  // namespace flatout

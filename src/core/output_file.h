@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <vector>
 
 #include "core/file.h"
 
@@ -24,6 +25,8 @@ class OutputFile {
   // Starts sending what has been written to the disk, so that commit() has little to wait for.
   void start_flush() const;
   void commit();
+  // With this as all its content.
+  void commit(std::string_view content);
 
  private:
   std::filesystem::path path_;
@@ -32,5 +35,9 @@ class OutputFile {
   bool has_temporary_name_ = false;
   File file_;
 };
+
+// Throws Error if `output` is the same file as one of `inputs`.
+void refuse_overwriting(const std::vector<std::filesystem::path>& inputs,
+                        const std::filesystem::path& output);
 
 }  // namespace flatout

@@ -2,22 +2,32 @@
 
 #include <dlfcn.h>
 
-#include <filesystem>
-
 #include "core/error.h"
 
+// NOLINTBEGIN(concurrency-mt-unsafe): glibc keeps dlerror's text for each thread.
 namespace flatout {
 
-void* load_symbol(const std::string& library, const char* symbol) {
+namespace fs = std::filesystem;
+
+fs::path own_library_folder() {
   std::error_code ignored;
-  const auto program = std::filesystem::read_symlink("/proc/self/exe", ignored);
-  const auto bundled = program.parent_path().parent_path() / "lib" / library;
-  const bool is_bundled = library.find('/') == std::string::npos && exists(bundled, ignored);
-  void* handle = dlopen(is_bundled ? bundled.c_str() : library.c_str(), RTLD_LAZY | RTLD_LOCAL);
-  void* address = handle == nullptr ? nullptr : dlsym(handle, symbol);
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): glibc keeps it for each thread.
-  if (address == nullptr) throw Error("{}", dlerror());
-  return address;
+  return fs::read_symlink("/proc/self/exe", ignored).parent_path().parent_path() / "lib";
+}
+
+SharedLibrary::SharedLibrary(const std::string& name) {
+  const bool is_path = name.find('/') != std::string::npos;
+  // With links followed, a library finds the others that lie beside it.
+  std::error_code missing;
+  const fs::path path = canonical(is_path ? fs::path(name) : own_library_folder() / name, missing);
+  handle_ = dlopen(missing ? name.c_str() : path.c_str(), RTLD_LAZY | RTLD_LOCAL);
+  if (handle_ == nullptr) throw Error("{}", dlerror());
+}
+
+void* SharedLibrary::address(const char* symbol, bool required) const {
+  void* found = dlsym(handle_, symbol);
+  if (found == nullptr && required) throw Error("{}", dlerror());
+  return found;
 }
 
 }  // namespace flatout
+// NOLINTEND(concurrency-mt-unsafe)

@@ -2,17 +2,27 @@
 
 #include <charconv>
 #include <cmath>
+#include <map>
+#include <set>
 
 #include "core/error.h"
 
 namespace flatout {
+namespace {
+
+// The number is NaN if there is none.
+std::pair<double, std::string> number_and_unit(std::string_view text) {
+  const char* const end = text.data() + text.size();
+  double number = NAN;
+  std::string unit = lower_case({std::from_chars(text.data(), end, number).ptr, end});
+  std::erase(unit, ' ');
+  return {std::isfinite(number) ? number : NAN, unit};
+}
+
+}  // namespace
 
 int64_t parse_bytes(std::string_view text) {
-  const char* const end = text.data() + text.size();
-  double number = 0;
-  const auto parsed = std::from_chars(text.data(), end, number, std::chars_format::fixed);
-  std::string unit = lower_case({parsed.ptr, end});
-  std::erase(unit, ' ');
+  const auto [number, unit] = number_and_unit(text);
   double bytes = number;
   for (const std::string prefix : {"k", "m", "g", "t"}) {
     bytes *= 1024;
@@ -42,6 +52,50 @@ Size parse_size(std::string_view text) {
   }
 }
 
+double parse_positive(std::string_view text) {
+  const auto [number, unit] = number_and_unit(text);
+  if (number > 0 && unit.empty()) return number;
+  throw UsageError("'{}' is not a number above zero", text);
+}
+
+double parse_seconds(std::string_view text) {
+  static const std::map<std::string, double> units{{"", 1},     {"us", 1e-6}, {"ms", 1e-3},
+                                                   {"s", 1},    {"sec", 1},   {"m", 60},
+                                                   {"min", 60}, {"h", 3600}};
+  const auto [number, unit] = number_and_unit(text);
+  if (number > 0 && number < 1e7 && units.contains(unit)) return number * units.at(unit);
+  throw UsageError("'{}' is not a time such as 500ms, 30s or 2min", text);
+}
+
+double parse_share(std::string_view text) {
+  const auto [number, unit] = number_and_unit(text);
+  if (number >= 0 && unit == "%") return number / 100;
+  if (number >= 0 && number < 1 && unit.empty()) return number;
+  throw UsageError("'{}' is not a share such as 5% or 0.05", text);
+}
+
+std::vector<int64_t> parse_counts(std::string_view text, int64_t largest) {
+  constexpr int64_t kShortRange = 8;
+  std::set<int64_t> counts;
+  for (const std::string& item : split(text, ',')) {
+    const size_t dots = item.find("..");
+    const int64_t first = parse_count(item.substr(0, dots), largest);
+    const int64_t last =
+        dots == std::string::npos ? first : parse_count(item.substr(dots + 2), largest);
+    if (last < first) throw UsageError("the range '{}' runs backwards", item);
+    counts.insert({first, last});
+    for (int64_t count = first; last - first < kShortRange && count < last; ++count) {
+      counts.insert(count);
+    }
+    for (int64_t power = 2; power < last; power *= 2) {
+      for (const int64_t count : {power, power + power / 2}) {
+        if (first < count && count < last) counts.insert(count);
+      }
+    }
+  }
+  return {counts.begin(), counts.end()};
+}
+
 std::string format_bytes(double bytes) {
   const double megabytes = bytes / kMegabyte;
   if (megabytes < 1) return fmt::format("{:.0f} kB", megabytes * 1024);
@@ -59,6 +113,17 @@ std::string format_seconds(double seconds) {
   return fmt::format("{} h {:02} min", whole / 3600, whole / 60 % 60);
 }
 
+std::string format_number(double number) {
+  if (number == 0 || !std::isfinite(number)) return fmt::format("{}", number);
+  const int digits = 2 - static_cast<int>(std::floor(std::log10(std::abs(number) * 1.0005)));
+  return fmt::format("{:.{}f}", number, std::max(0, digits));
+}
+
+std::string format_duration(double seconds) {
+  if (seconds < 0.9995e-3) return format_number(seconds * 1e6) + " us";
+  return seconds < 0.9995 ? format_number(seconds * 1e3) + " ms" : format_number(seconds) + " s";
+}
+
 std::string counted(int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
@@ -69,6 +134,25 @@ std::string lower_case(std::string_view text) {
     letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
   }
   return lower;
+}
+
+std::string upper_case(std::string_view text) {
+  std::string upper(text);
+  std::ranges::transform(upper, upper.begin(),
+                         [](unsigned char letter) { return std::toupper(letter); });
+  return upper;
+}
+
+std::vector<std::string> split(std::string_view text, char separator) {
+  std::vector<std::string> pieces;
+  for (size_t start = 0; start <= text.size();) {
+    const size_t end = std::min(text.find(separator, start), text.size());
+    std::string piece(text.substr(start, end - start));
+    piece.erase(piece.find_last_not_of(" \t\r") + 1);
+    pieces.push_back(piece.erase(0, piece.find_first_not_of(" \t")));
+    start = end + 1;
+  }
+  return pieces;
 }
 
 }  // namespace flatout

@@ -2,41 +2,40 @@
 
 #include <fmt/ranges.h>
 
+#include "engines/litert/engine.h"
+#include "engines/native/engine.h"
 #include "engines/native/runner.h"
-#include "engines/ort/runner.h"
+#include "engines/openvino/engine.h"
+#include "engines/ort/engine.h"
+#include "engines/tiles/runner.h"
 
 namespace flatout::engines {
-namespace {
 
-struct Entry {
-  std::string name;
-  std::vector<std::string> options;
-  std::unique_ptr<ImageRunner> (*make_runner)(const ImageJob&);
-};
-
-const Entry& entry_for(const Target& target) {
-  static const std::vector<Entry> entries{
-      {"native:cpu", {"threads", "simd"}, native::make_runner},
-      {"ort:cpu", {"threads"}, ort::make_runner},
-  };
-  std::vector<std::string> names;
-  for (const Entry& entry : entries) {
-    if (entry.name == target.name()) return entry;
-    names.push_back(entry.name);
-  }
-  throw UsageError("'{}' is not a target; there are {}", target.name(), fmt::join(names, ", "));
+std::span<const Engine> all_engines() {
+  static const std::array engines{ort::engine(), litert::engine(), openvino::engine(),
+                                  native::engine()};
+  return engines;
 }
 
-}  // namespace
-
-void check_target(const Target& target) {
-  const Entry& entry = entry_for(target);
-  for (const auto& [key, value] : target.options) {
-    if (std::ranges::count(entry.options, key) == 0) {
-      throw UsageError("{} has no option '{}'; it has {}", entry.name, key,
-                       fmt::join(entry.options, ", "));
-    }
+const Engine& engine_of(const Target& target) {
+  std::vector<std::string_view> names;
+  for (const Engine& engine : all_engines()) {
+    names.push_back(engine.name);
+    if (engine.name != target.engine) continue;
+    engine.check(target);
+    return engine;
   }
+  throw UsageError("'{}' is not a target; the engines are {} (see 'flatout devices')",
+                   target.name(), fmt::join(names, ", "));
+}
+
+bool reads(const Engine& engine, graph::Format format) {
+  return std::ranges::count(engine.formats, format) > 0;
+}
+
+void prepare(Setup& setup) {
+  if (setup.target.engine == "native") return;
+  setup.bytes = graph::adapt(setup.model, setup.shapes, setup.precision() == "fp32");
 }
 
 Choice choose_target(const graph::Network& network) {
@@ -46,11 +45,12 @@ Choice choose_target(const graph::Network& network) {
             "it has every operator, and streams the image in bounded memory"};
   }
   return {parse_target("ort:cpu"),
-          fmt::format("{}, so ONNX Runtime {}", *obstacle, ort::describe_method(network))};
+          fmt::format("{}, so ONNX Runtime {}", *obstacle, tiles::describe_method(network))};
 }
 
 std::unique_ptr<ImageRunner> make_image_runner(const ImageJob& job) {
-  return entry_for(job.target).make_runner(job);
+  const Engine& engine = engine_of(job.target);
+  return engine.name == "native" ? native::make_runner(job) : tiles::make_runner(job, engine);
 }
 
 }  // namespace flatout::engines

@@ -1,13 +1,20 @@
 #pragma once
 
-#include <memory>
-
 #include "engines/image_runner.h"
+#include "engines/session.h"
 
 namespace flatout::engines {
 
-// Throws UsageError unless `target` is one that exists, with options that it has.
-void check_target(const Target& target);
+// In the order in which they are trusted as the reference.
+std::span<const Engine> all_engines();
+
+// Throws UsageError unless `target` is one that can exist, with options that it has.
+const Engine& engine_of(const Target& target);
+
+bool reads(const Engine& engine, graph::Format format);
+
+// Fills in `setup.bytes`, where its shapes or its precision need the file rewritten.
+void prepare(Setup& setup);
 
 struct Choice {
   Target target;

@@ -7,6 +7,7 @@
 #include "core/pixels.h"
 #include "engines/target.h"
 #include "graph/network.h"
+#include "records/device_record.h"
 
 namespace flatout::engines {
 
@@ -37,6 +38,8 @@ class ImageRunner {
   virtual ~ImageRunner() = default;
 
   virtual const ImagePlan& plan() const = 0;
+  // Where another engine than ours has run it so far.
+  virtual std::optional<records::Placement> placement() const { return std::nullopt; }
   // The first row of the image that the result still depends on from `result_row` down.
   virtual int64_t first_row_needed(int64_t result_row) const = 0;
   // Makes one of the plan's rectangles.

@@ -11,8 +11,8 @@ namespace fs = std::filesystem;
 
 const Codec& load_codec(const std::string& name) {
   try {
-    void* entry = load_symbol("flatout_" + name + ".so", "flatout_codec");
-    return *reinterpret_cast<decltype(&flatout_codec)>(entry)();
+    return *SharedLibrary("flatout_" + name + ".so")
+                .get<decltype(flatout_codec)>("flatout_codec")();
   } catch (const Error& error) {
     throw Error("image files need lib{}, which did not load: {}", name, error.what());
   }

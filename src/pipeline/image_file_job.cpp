@@ -10,17 +10,6 @@ namespace {
 // Some clipping is usual where a picture is saturated.
 constexpr double kNotableClipping = 0.02;
 
-void refuse_overwriting_inputs(const ImageFileJob& job) {
-  for (const auto& input : {job.input, job.model}) {
-    std::error_code missing;
-    if (std::filesystem::equivalent(input, job.output, missing)) {
-      throw Error(
-          "{}: is the same file as the input {}, which is never overwritten; name another output",
-          job.output.string(), input.string());
-    }
-  }
-}
-
 class FileRun {
  public:
   explicit FileRun(const ImageFileJob& job)
@@ -63,6 +52,7 @@ class FileRun {
                               .memory_limit_bytes = job_.memory_bytes,
                               .notes = reader_->notes()};
     note_losses(info, losses, record);
+    if (const auto placement = runner->placement()) note_placement(*placement, record);
     return record;
   }
 
@@ -120,6 +110,24 @@ class FileRun {
     return output.losses();
   }
 
+  void note_placement(const records::Placement& placement, records::RunRecord& record) const {
+    const std::string& precision = placement.precision;
+    const bool is_asked = job_.target && job_.target->precision() == "int8";
+    // A quantised model is exact in its own type.
+    record.exact = precision == "fp32" || precision.empty() || (precision == "int8" && !is_asked);
+    if (!record.exact) {
+      record.notes.push_back(
+          fmt::format("the precision was {}, so the result may not be exact", precision));
+    }
+    if (placement.kind == records::DeviceKind::kSoftware) {
+      record.notes.push_back(placement.device + " is a software adapter: it computes on the CPU");
+    }
+    if (placement.fallback_layers > 0) {
+      record.notes.push_back(fmt::format(
+          "{} did not run on {}", counted(placement.fallback_layers, "layer"), placement.device));
+    }
+  }
+
   void note_losses(const image::ImageInfo& output, Losses losses,
                    records::RunRecord& record) const {
     if (output.type != reader_->info().type) {
@@ -150,7 +158,7 @@ class FileRun {
 }  // namespace
 
 records::RunRecord run_image_file(const ImageFileJob& job) {
-  refuse_overwriting_inputs(job);
+  refuse_overwriting({job.input, job.model}, job.output);
   return FileRun(job).run();
 }
 

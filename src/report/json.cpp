@@ -1,21 +1,11 @@
 #include "report/json.h"
 
-#include <nlohmann/json.hpp>
-
-#include "core/units.h"
+#include "report/json_document.h"
 
 namespace flatout::report {
 namespace {
 
-using Json = nlohmann::ordered_json;
 using records::ModelRecord;
-
-constexpr int kFormat = 1;
-
-// File names and node names needn't be UTF-8.
-std::string dump(const Json& document) {
-  return document.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
-}
 
 Json describe(Size size) { return {{"width", size[kX]}, {"height", size[kY]}}; }
 
@@ -31,8 +21,6 @@ Json describe(const std::vector<ModelRecord::Port>& ports) {
   }
   return list;
 }
-
-double megabytes(int64_t bytes) { return static_cast<double>(bytes) / kMegabyte; }
 
 }  // namespace
 

@@ -7,6 +7,7 @@
 #include <cstdio>
 
 #include "core/units.h"
+#include "report/text.h"
 
 namespace flatout::report {
 
@@ -18,18 +19,25 @@ ProgressBar::~ProgressBar() {
 
 void ProgressBar::show(double done) {
   constexpr std::chrono::milliseconds kInterval{200};
-  constexpr int kWidth = 30;
   if (!is_terminal_ || Clock::now() - shown_ < kInterval) return;
-  shown_ = Clock::now();
   // The first rows come late, after the weights are packed and every layer has filled.
-  const double elapsed = std::chrono::duration<double>(shown_ - start_).count();
+  const double elapsed = std::chrono::duration<double>(Clock::now() - start_).count();
   const bool can_estimate = done >= 0.03 || (done > 0 && elapsed > 5);
-  const std::string left =
-      can_estimate ? format_seconds(elapsed * (1 - done) / done) + " left" : "";
+  draw(done, can_estimate ? format_seconds(elapsed * (1 - done) / done) + " left" : "");
+}
+
+void ProgressBar::show(std::string_view doing, double done) {
+  if (is_terminal_) draw(std::clamp(done, 0.0, 1.0), printable(doing.substr(0, 40)));
+}
+
+void ProgressBar::draw(double done, std::string_view remark) {
+  constexpr int kWidth = 30;
+  shown_ = Clock::now();
   const std::string bar(static_cast<size_t>(done * kWidth), '#');
-  std::fputs(fmt::format("\r[{:<{}}] {:3.0f}%  {}\033[K", bar, kWidth, std::floor(100 * done), left)
-                 .c_str(),
-             stderr);
+  std::fputs(
+      fmt::format("\r[{:<{}}] {:3.0f}%  {}\033[K", bar, kWidth, std::floor(100 * done), remark)
+          .c_str(),
+      stderr);
 }
 
 }  // namespace flatout::report

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <string_view>
 
 namespace flatout::report {
 
@@ -14,9 +15,13 @@ class ProgressBar {
 
   // `done` runs from 0 to 1. Cheap to call often.
   void show(double done);
+  // With what is going on, in place of the time left.
+  void show(std::string_view doing, double done);
 
  private:
   using Clock = std::chrono::steady_clock;
+
+  void draw(double done, std::string_view remark);
 
   bool is_terminal_;
   Clock::time_point start_ = Clock::now();

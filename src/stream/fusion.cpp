@@ -142,6 +142,7 @@ class Fuser {
     for (const graph::Node& node : nodes_) {
       Stage stage = make_stage(node);
       stage.shape = node.shape;
+      if (stage.origin.op.empty()) stage.origin = node.origin;
       stages_.push_back(std::move(stage));
     }
     return without_unread_stages();

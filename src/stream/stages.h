@@ -33,6 +33,7 @@ struct Read {
 };
 
 struct Stage {
+  graph::Origin origin;         // Of `op`.
   graph::Op op;                 // Never Pointwise or Foreign.
   std::vector<Source> sources;  // Their channels are concatenated.
   Size input_size{};

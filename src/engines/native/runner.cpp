@@ -1,25 +1,11 @@
 #include "engines/native/runner.h"
 
-#include <fmt/ranges.h>
-
+#include "engines/native/engine.h"
 #include "stream/cpu/executor.h"
 #include "stream/planner.h"
 
 namespace flatout::engines::native {
 namespace {
-
-const stream::cpu::Kernels& kernels_for(const Target& target) {
-  const auto& available = stream::cpu::available_kernels();
-  const auto asked = target.options.find("simd");
-  if (asked == target.options.end()) return available.front();
-  std::vector<std::string> names;
-  for (const stream::cpu::Kernels& kernels : available) {
-    if (kernels.name == asked->second) return kernels;
-    names.emplace_back(kernels.name);
-  }
-  throw UsageError("this processor has no simd={}; it has {}", asked->second,
-                   fmt::join(names, ", "));
-}
 
 class Runner : public ImageRunner {
  public:

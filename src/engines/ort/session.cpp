@@ -1,149 +1,312 @@
 #include "engines/ort/session.h"
 
-#include <onnxruntime_c_api.h>
+#include <fmt/ranges.h>
 
-#include <cstdlib>
-
+#include "core/clock.h"
 #include "core/denormals.h"
-#include "core/shared_library.h"
+#include "core/file.h"
+#include "core/machine.h"
+#include "core/scratch_folder.h"
 #include "core/units.h"
+#include "engines/ort/providers.h"
+#include "engines/placement.h"
+#include "evidence/ort_profile.h"
+#include "graph/onnx/types.h"
 
 namespace flatout::engines::ort {
 namespace {
 
-// ONNX Runtime 1.10: the oldest with all that is called here, so that a board's own library loads.
-constexpr uint32_t kApiVersion = 10;
+using Value = std::shared_ptr<OrtValue>;
 
-const OrtApi& api() {
-  static const OrtApi* const loaded = [] {
-    // NOLINTBEGIN(concurrency-mt-unsafe): this runs once, while the other threads only wait.
-    setenv("ORT_DISABLE_TELEMETRY", "1", 1);
-    const char* chosen = std::getenv("FLATOUT_ONNXRUNTIME");
-    // NOLINTEND(concurrency-mt-unsafe)
-    try {
-      void* entry =
-          load_symbol(chosen != nullptr ? chosen : "libonnxruntime.so.1", "OrtGetApiBase");
-      const OrtApi* table =
-          reinterpret_cast<decltype(&OrtGetApiBase)>(entry)()->GetApi(kApiVersion);
-      if (table == nullptr) throw Error("it is older than 1.{}", kApiVersion);
-      return table;
-    } catch (const Error& error) {
-      throw Error(
-          "it needs ONNX Runtime, which did not load: {}. 'pip install onnxruntime' has it: "
-          "set FLATOUT_ONNXRUNTIME to its capi/libonnxruntime.so.*",
-          error.what());
-    }
-  }();
-  return *loaded;
+std::vector<const char*> pointers_to(const std::vector<std::string>& names) {
+  std::vector<const char*> pointers;
+  pointers.reserve(names.size());
+  for (const std::string& name : names) pointers.push_back(name.c_str());
+  return pointers;
 }
 
-void check(OrtStatus* status) {
-  if (status == nullptr) return;
-  std::string message = api().GetErrorMessage(status);
-  api().ReleaseStatus(status);
-  std::ranges::replace(message, '\n', ' ');
-  for (const char* words : {"Available memory of", "Failed to allocate", "bad_alloc"}) {
-    if (message.find(words) != std::string::npos) {
-      throw OutOfMemory("ONNX Runtime ran out of memory");
-    }
+// Processors for all but the calling thread, which are counted from 1.
+std::string affinities(int threads, int stream) {
+  const std::vector<int> allowed = allowed_processors();
+  std::vector<int> chosen;
+  for (int i = 1; i < threads; ++i) {
+    chosen.push_back(allowed[(stream * threads + i) % allowed.size()] + 1);
   }
-  throw Error("ONNX Runtime says: {}", message);
+  return fmt::format("{}", fmt::join(chosen, ";"));
 }
 
-// Calls a function whose last argument receives a new object.
-template <class Object, class Create, class... Arguments>
-std::shared_ptr<Object> create(void (*release)(Object*), Create function, Arguments... arguments) {
-  Object* object = nullptr;
-  check(function(arguments..., &object));
-  return {object, release};
+Options session_entries(const Setup& setup, int stream) {
+  const Target& target = setup.target;
+  Options entries = target.options;
+  std::erase_if(entries, [](const auto& entry) { return !is_session_key(entry.first); });
+  if (const auto spin = target.option("spin")) entries["session.intra_op.allow_spinning"] = *spin;
+  if (target.option("denormals") == "flush") entries["session.set_denormal_as_zero"] = "1";
+  const int threads = target.threads_a_stream().value_or(1);
+  if (target.flag("pin") == true && threads > 1) {
+    entries["session.intra_op_thread_affinities"] = affinities(threads, stream);
+  }
+  if (setup.activation_bytes > 0) {
+    entries.insert({{"session.use_env_allocators", "1"}, {"session.force_spinning_stop", "1"}});
+  }
+  return entries;
 }
 
-}  // namespace
-
-struct Session::Objects {
-  std::shared_ptr<OrtEnv> environment;
-  std::shared_ptr<OrtMemoryInfo> memory;
-  std::shared_ptr<OrtSession> session;
-};
-
-void load_library() { api(); }
-
-double Session::overhead_bytes(const graph::OnnxModel& model) {
-  return static_cast<double>(4 * model.bytes + 32 * kMegabyte);
-}
-
-Session::Session(const graph::OnnxModel& model, int threads, double activation_bytes,
-                 std::stop_token stop)
-    : objects_(std::make_unique<Objects>()),
-      input_name_(model.inputs.front().name),
-      output_name_(model.outputs.front().name),
-      stop_(std::move(stop)) {
+// The arena of all sessions that ask for the environment's, while the result lives.
+std::shared_ptr<void> limit_arena(const Setup& setup, std::shared_ptr<OrtMemoryInfo> memory) {
   const OrtApi& ort = api();
-  auto& [environment, memory, session] = *objects_;
-  environment = create(ort.ReleaseEnv, ort.CreateEnv, ORT_LOGGING_LEVEL_FATAL, "flatout");
-  check(ort.DisableTelemetryEvents(environment.get()));
-  memory =
-      create(ort.ReleaseMemoryInfo, ort.CreateCpuMemoryInfo, OrtArenaAllocator, OrtMemTypeDefault);
-
   // The arena holds the weights too, some padded to whole vectors.
-  const int64_t limit_bytes = static_cast<int64_t>(activation_bytes) + 2 * model.bytes + kMegabyte;
+  const int64_t limit_bytes = static_cast<int64_t>(setup.activation_bytes) +
+                              2 * std::ssize(setup.bytes.value()) + kMegabyte;
   // One large region fragments least, and its pages cost nothing until they are touched.
   const auto first_region =
       static_cast<int>(std::min<int64_t>(limit_bytes, INT32_MAX) / 4096 * 4096);
   const auto arena = create(ort.ReleaseArenaCfg, ort.CreateArenaCfg,
                             static_cast<size_t>(limit_bytes), 0, first_region, -1);
-  check(ort.CreateAndRegisterAllocator(environment.get(), memory.get(), arena.get()));
-
-  const auto options = create(ort.ReleaseSessionOptions, ort.CreateSessionOptions);
-  check(ort.SetIntraOpNumThreads(options.get(), threads));
-  // A pattern would reserve a second copy of the activations for each size of tile.
-  check(ort.DisableMemPattern(options.get()));
-  for (const char* key : {"session.use_env_allocators", "session.set_denormal_as_zero",
-                          "session.force_spinning_stop"}) {
-    check(ort.AddSessionConfigEntry(options.get(), key, "1"));
-  }
-  const std::string bytes = graph::serialize_with_free_sizes(model);
-  // ONNX Runtime would leave the calling thread flushing for good.
-  const FlushDenormals flush;
-  session = create(ort.ReleaseSession, ort.CreateSessionFromArray, environment.get(), bytes.data(),
-                   bytes.size(), options.get());
+  check(ort.CreateAndRegisterAllocator(shared_environment(), memory.get(), arena.get()));
+  return {nullptr, [&ort, memory](void*) {
+            ort.ReleaseStatus(ort.UnregisterAllocator(shared_environment(), memory.get()));
+          }};
 }
 
-Session::~Session() = default;
+class OrtStream : public Session {
+ public:
+  OrtStream(const Setup& setup, int stream)
+      : target_(setup.target),
+        flushes_(target_.option("denormals") == "flush"),
+        output_names_(setup.model.outputs),
+        results_(output_names_.size()),
+        stop_(setup.stop),
+        on_stop_(stop_,
+                 [this] { ort_.ReleaseStatus(ort_.RunOptionsSetTerminate(run_options_.get())); }) {
+    for (const graph::InputSpec& input : setup.model.inputs) input_names_.push_back(input.name);
+    input_pointers_ = pointers_to(input_names_);
+    const auto options = make_options(setup, stream);
+    // ONNX Runtime would leave the calling thread flushing for good.
+    const FlushDenormals flush(flushes_);
+    session_ = setup.bytes
+                   ? create(ort_.ReleaseSession, ort_.CreateSessionFromArray, shared_environment(),
+                            setup.bytes->data(), setup.bytes->size(), options.get())
+                   : create(ort_.ReleaseSession, ort_.CreateSession, shared_environment(),
+                            setup.model.path.c_str(), options.get());
+  }
+  ~OrtStream() override { release_results(); }
 
-Tensor Session::run(const Tensor& input) {
-  const OrtApi& ort = api();
-  size_t bytes = sizeof(float);
-  for (const int64_t dim : input.dims) bytes *= dim;
-  const auto given = create(ort.ReleaseValue, ort.CreateTensorWithDataAsOrtValue,
-                            objects_->memory.get(), input.data.get(), bytes, input.dims.data(),
-                            input.dims.size(), ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT);
-  const auto options = create(ort.ReleaseRunOptions, ort.CreateRunOptions);
-  const std::stop_callback on_stop(
-      stop_, [&] { ort.ReleaseStatus(ort.RunOptionsSetTerminate(options.get())); });
-
-  const OrtValue* given_value = given.get();
-  const char* input_name = input_name_.c_str();
-  const char* output_name = output_name_.c_str();
-  std::shared_ptr<OrtValue> result;
-  try {
-    const FlushDenormals flush;
-    result = create(ort.ReleaseValue, ort.Run, objects_->session.get(), options.get(), &input_name,
-                    &given_value, 1, &output_name, 1);
-  } catch (const Error&) {
-    if (stop_.stop_requested()) throw Cancelled();
-    throw;
+  void set_inputs(const Tensors& inputs) override {
+    inputs_.clear();
+    values_.clear();
+    value_pointers_.clear();
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      values_.push_back(wrap(inputs_.emplace_back(inputs[i].as(input_type(input_names_[i])))));
+      value_pointers_.push_back(values_.back().get());
+    }
   }
 
-  const auto info =
-      create(ort.ReleaseTensorTypeAndShapeInfo, ort.GetTensorTypeAndShape, result.get());
-  size_t rank = 0;
-  check(ort.GetDimensionsCount(info.get(), &rank));
-  graph::Ints dims(rank);
-  check(ort.GetDimensions(info.get(), dims.data(), rank));
-  void* data = nullptr;
-  check(ort.GetTensorMutableData(result.get(), &data));
-  return {dims, std::shared_ptr<float>(result, static_cast<float*>(data))};
+  void run() override {
+    release_results();
+    const FlushDenormals flush(flushes_);
+    OrtStatus* status =
+        ort_.Run(session_.get(), run_options_.get(), input_pointers_.data(), value_pointers_.data(),
+                 value_pointers_.size(), output_pointers_.data(), results_.size(), results_.data());
+    if (status != nullptr && stop_.stop_requested()) {
+      ort_.ReleaseStatus(status);
+      throw Cancelled();
+    }
+    check(status);
+  }
+
+  // Sequences, maps and strings come as empty tensors.
+  Tensors outputs() override {
+    Tensors tensors;
+    for (OrtValue* result : results_) {
+      Tensor& tensor = tensors.emplace_back(Tensor{.dims = {0}});
+      int is_tensor = 0;
+      if (result != nullptr) check(ort_.IsTensor(result, &is_tensor));
+      if (is_tensor == 0) continue;
+      const auto info =
+          create(ort_.ReleaseTensorTypeAndShapeInfo, ort_.GetTensorTypeAndShape, result);
+      const auto type = type_of(info.get());
+      if (!type) continue;
+      size_t rank = 0;
+      check(ort_.GetDimensionsCount(info.get(), &rank));
+      Dims dims(rank);
+      check(ort_.GetDimensions(info.get(), dims.data(), rank));
+      void* data = nullptr;
+      check(ort_.GetTensorMutableData(result, &data));
+      tensor = Tensor::view(*type, dims, nullptr, data);
+    }
+    return tensors;
+  }
+
+  records::Placement placement() override {
+    records::Placement placement{provider_.device_name, provider_.kind, version(), "fp32",
+                                 target_.threads_a_stream().value_or(0) * target_.streams()};
+    if (!profile_folder_) return placement;
+    records::Layers layers = end_profile().back();
+    if (provider_.name != "CPU") {
+      count_fallback(layers, provider_.name, placement);
+      std::erase_if(layers, [&](const auto& layer) { return layer.device != provider_.name; });
+      if (placement.accelerator_parts == 0) throw fell_back(placement);
+    }
+    placement.precision =
+        provider_.precision.empty() ? main_precision(layers) : provider_.precision;
+    if (target_.device == "tensorrt") read_tensorrt_warnings(target_, placement);
+    return placement;
+  }
+
+  records::Copies copies() override {
+    if (provider_.kind == records::DeviceKind::kCpu) return {};
+    const auto binding = create(ort_.ReleaseIoBinding, ort_.CreateIoBinding, session_.get());
+    // Binding a host tensor copies it to the device that reads it.
+    records::Copies copies{least_seconds([&] {
+      for (size_t i = 0; i < values_.size(); ++i) {
+        check(ort_.BindInput(binding.get(), input_pointers_[i], value_pointers_[i]));
+      }
+      if (has_api(11)) check(api(11).SynchronizeBoundInputs(binding.get()));
+    })};
+    try {
+      copies.out_seconds = time_download(binding.get());
+    } catch (const Error&) {
+      // Only recent libraries, and only for plugin providers, copy a tensor on request.
+      return copies;
+    }
+    return copies;
+  }
+
+  std::vector<records::Layers> profile(int calls) override {
+    for (int i = 0; i < calls; ++i) run();
+    std::vector<records::Layers> all = end_profile();
+    all.erase(all.begin(), all.end() - std::min<int64_t>(calls, std::ssize(all)));
+    return all;
+  }
+
+ private:
+  std::shared_ptr<OrtSessionOptions> make_options(const Setup& setup, int stream) {
+    auto options = create(ort_.ReleaseSessionOptions, ort_.CreateSessionOptions);
+    check(ort_.SetIntraOpNumThreads(options.get(), target_.threads_a_stream().value_or(0)));
+    for (const auto& [key, value] : session_entries(setup, stream)) {
+      check(ort_.AddSessionConfigEntry(options.get(), key.c_str(), value.c_str()));
+    }
+    if (target_.flag("optimize") == false) {
+      check(ort_.SetSessionGraphOptimizationLevel(options.get(), ORT_DISABLE_ALL));
+    }
+    if (setup.activation_bytes > 0) {
+      arena_ = limit_arena(setup, memory_);
+      // A pattern would reserve a second copy of the activations for each size of tile.
+      check(ort_.DisableMemPattern(options.get()));
+    }
+    provider_ = append_provider(setup, options.get());
+    // The profile of the first call tells where each node runs, and in what type.
+    const bool is_in_doubt = provider_.name != "CPU" || setup.model.precision != "fp32";
+    if (stream == 0 && (setup.profiled || is_in_doubt)) {
+      check(ort_.EnableProfiling(options.get(), (profile_folder_.emplace().path() / "p").c_str()));
+    }
+    return options;
+  }
+
+  std::vector<records::Layers> end_profile() {
+    OrtAllocator* allocator = default_allocator();
+    char* path = nullptr;
+    check(ort_.SessionEndProfiling(session_.get(), allocator, &path));
+    const std::string kept_path = path;
+    allocator->Free(allocator, path);
+    const File file = File::open_input(kept_path);
+    profile_folder_.reset();
+    auto calls = evidence::read_ort_profile(file.read_at(0, file.size()));
+    if (calls.empty()) throw Error("ONNX Runtime's profile holds no call");
+    return calls;
+  }
+
+  Error fell_back(const records::Placement& placement) const {
+    return Error("its provider took none of the model's nodes, so {} ran elsewhere",
+                 counted(placement.fallback_layers, "layer"));
+  }
+
+  double time_download(OrtIoBinding* binding) {
+    const OrtApi& ort = api(23);
+    std::vector<const OrtMemoryInfo*> homes(results_.size());
+    check(ort.SessionGetMemoryInfoForOutputs(session_.get(), homes.data(), homes.size()));
+    for (size_t i = 0; i < homes.size(); ++i) {
+      check(ort.BindOutputToDevice(binding, output_pointers_[i], homes[i]));
+    }
+    check(ort.RunWithBinding(session_.get(), nullptr, binding));
+    OrtAllocator* allocator = default_allocator();
+    OrtValue** bound = nullptr;
+    size_t count = 0;
+    check(ort.GetBoundOutputValues(binding, allocator, &bound, &count));
+    std::vector<Value> on_device;
+    for (size_t i = 0; i < count; ++i) on_device.emplace_back(bound[i], ort.ReleaseValue);
+    allocator->Free(allocator, static_cast<void*>(bound));
+    // The first copy also waits for the computation.
+    return least_seconds([&] {
+      for (size_t i = 0; i < count; ++i) {
+        const OrtValue* from = on_device[i].get();
+        check(ort.CopyTensors(shared_environment(), &from, &results_[i], nullptr, 1));
+      }
+    });
+  }
+
+  OrtAllocator* default_allocator() const {
+    OrtAllocator* allocator = nullptr;
+    check(ort_.GetAllocatorWithDefaultOptions(&allocator));
+    return allocator;
+  }
+
+  std::optional<ElementType> type_of(const OrtTensorTypeAndShapeInfo* info) const {
+    ONNXTensorElementDataType code{};
+    check(ort_.GetTensorElementType(info, &code));
+    return type_with(graph::kOnnxTypes, static_cast<int>(code));
+  }
+
+  // A widened model's differs from the file's.
+  ElementType input_type(const std::string& name) const {
+    const auto index =
+        static_cast<size_t>(std::ranges::find(input_names_, name) - input_names_.begin());
+    const auto type =
+        create(ort_.ReleaseTypeInfo, ort_.SessionGetInputTypeInfo, session_.get(), index);
+    const OrtTensorTypeAndShapeInfo* info = nullptr;
+    check(ort_.CastTypeInfoToTensorInfo(type.get(), &info));
+    return type_of(info).value();
+  }
+
+  Value wrap(const Tensor& tensor) const {
+    return create(ort_.ReleaseValue, ort_.CreateTensorWithDataAsOrtValue, memory_.get(),
+                  tensor.data.get(), tensor.bytes(), tensor.dims.data(), tensor.dims.size(),
+                  static_cast<ONNXTensorElementDataType>(code_of(graph::kOnnxTypes, tensor.type)));
+  }
+
+  void release_results() {
+    for (OrtValue*& result : results_) ort_.ReleaseValue(std::exchange(result, nullptr));
+  }
+
+  const OrtApi& ort_ = api();
+  Target target_;
+  bool flushes_;
+  Provider provider_;
+  std::optional<ScratchFolder> profile_folder_;
+  std::shared_ptr<OrtMemoryInfo> memory_ = create(ort_.ReleaseMemoryInfo, ort_.CreateCpuMemoryInfo,
+                                                  OrtArenaAllocator, OrtMemTypeDefault);
+  std::shared_ptr<void> arena_;
+  std::shared_ptr<OrtSession> session_;
+  std::shared_ptr<OrtRunOptions> run_options_ =
+      create(ort_.ReleaseRunOptions, ort_.CreateRunOptions);
+
+  std::vector<std::string> input_names_;
+  std::vector<std::string> output_names_;
+  std::vector<const char*> input_pointers_;
+  std::vector<const char*> output_pointers_ = pointers_to(output_names_);
+  Tensors inputs_;
+  std::vector<Value> values_;
+  std::vector<const OrtValue*> value_pointers_;
+  std::vector<OrtValue*> results_;
+
+  std::stop_token stop_;
+  std::stop_callback<std::function<void()>> on_stop_;
+};
+
+}  // namespace
+
+std::unique_ptr<Session> open_session(const Setup& setup, int stream) {
+  return std::make_unique<OrtStream>(setup, stream);
 }
 
 }  // namespace flatout::engines::ort

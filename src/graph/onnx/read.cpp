@@ -3,6 +3,7 @@
 #include "core/file.h"
 #include "core/units.h"
 #include "graph/onnx/onnx_model.h"
+#include "graph/onnx/proto.h"
 #include "graph/onnx/tensor.h"
 
 namespace flatout::graph {
@@ -10,62 +11,8 @@ namespace {
 
 namespace fs = std::filesystem;
 using onnx::AttributeProto;
-using onnx::TensorProto;
 
 constexpr int kMaxNodes = 20000;
-
-// What people have in hand when they believe that they have an ONNX file.
-std::string what_it_is_instead(const std::string& start) {
-  const std::string text = lower_case(start);
-  if (text.starts_with("version https://git-lfs")) {
-    return "is a Git LFS pointer: the model itself was not downloaded (try 'git lfs pull')";
-  }
-  if (text.find("<html") != std::string::npos || text.find("<!doctype") != std::string::npos) {
-    return "is a web page, not a model: download the raw file";
-  }
-  if (start.starts_with("PK\3\4") || start.starts_with("\x80\2")) {
-    return "is an archive or a PyTorch checkpoint, not an ONNX model: export it with torch.onnx";
-  }
-  if (start.find("TFL3") == 4) return "is a TensorFlow Lite model, not an ONNX model";
-  // Every ONNX file starts with field 1, its format version.
-  if (start.starts_with('\x08')) return "is a truncated or damaged ONNX model";
-  return "is not an ONNX model";
-}
-
-std::shared_ptr<onnx::ModelProto> parse(const File& file) {
-  if (file.size() > INT32_MAX) throw Error("is over 2 GB, which no ONNX file can be");
-  auto proto = std::make_shared<onnx::ModelProto>();
-  if (!proto->ParseFromFileDescriptor(file.descriptor()) || proto->graph().output().empty() ||
-      proto->opset_import().empty()) {
-    throw Error("{}", what_it_is_instead(file.read_at(0, 512)));
-  }
-  if (proto->graph().node_size() > kMaxNodes) throw Error("has more than {} nodes", kMaxNodes);
-  return proto;
-}
-
-void load_and_widen(onnx::GraphProto& graph, const fs::path& folder) {
-  const auto tensor = [&](TensorProto& data) {
-    load_external_data(data, folder);
-    if (data.data_type() == TensorProto::FLOAT16) encode_tensor(decode_tensor(data).value(), data);
-  };
-  for (auto& weights : *graph.mutable_initializer()) tensor(weights);
-  for (auto* ports : {graph.mutable_input(), graph.mutable_output()}) {
-    for (auto& port : *ports) {
-      if (port.type().tensor_type().elem_type() != TensorProto::FLOAT16) continue;
-      port.mutable_type()->mutable_tensor_type()->set_elem_type(TensorProto::FLOAT);
-    }
-  }
-  graph.clear_value_info();
-  for (auto& node : *graph.mutable_node()) {
-    for (auto& attribute : *node.mutable_attribute()) {
-      if (attribute.has_t()) tensor(*attribute.mutable_t());
-      if (attribute.has_g()) load_and_widen(*attribute.mutable_g(), folder);
-      if (attribute.name() == "to" && attribute.i() == TensorProto::FLOAT16) {
-        attribute.set_i(TensorProto::FLOAT);
-      }
-    }
-  }
-}
 
 Port read_port(const onnx::ValueInfoProto& info) {
   const auto& tensor = info.type().tensor_type();
@@ -172,8 +119,9 @@ OnnxModel convert(const std::shared_ptr<onnx::ModelProto>& proto) {
 OnnxModel read_onnx(const fs::path& path) {
   const File file = File::open_input(path);
   try {
-    const auto proto = parse(file);
-    load_and_widen(*proto->mutable_graph(), path.parent_path());
+    const auto proto = parse_onnx(file);
+    if (proto->graph().node_size() > kMaxNodes) throw Error("has more than {} nodes", kMaxNodes);
+    make_self_contained(*proto->mutable_graph(), path.parent_path(), true);
     return convert(proto);
   } catch (const Error& error) {
     throw Error("{}: {}", path.string(), error.what());

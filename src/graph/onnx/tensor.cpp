@@ -1,24 +1,16 @@
 #include "graph/onnx/tensor.h"
 
 #include <charconv>
-#include <cmath>
 #include <cstring>
 #include <map>
 
 #include "core/file.h"
+#include "core/tensor.h"
 
 namespace flatout::graph {
 namespace {
 
 using onnx::TensorProto;
-
-float from_half(int64_t bits) {
-  const auto exponent = static_cast<int>(bits >> 10 & 31);
-  const auto fraction = static_cast<float>(bits & 1023);
-  float magnitude = std::ldexp(exponent == 0 ? 2 * fraction : 1024 + fraction, exponent - 25);
-  if (exponent == 31) magnitude = fraction == 0 ? INFINITY : NAN;
-  return (bits & 0x8000) != 0 ? -magnitude : magnitude;
-}
 
 // From the raw bytes, which are `Stored`s, or else from the typed field.
 template <class Result, class Stored>
@@ -74,7 +66,7 @@ std::optional<Constant> decode_tensor(const TensorProto& tensor) {
     case TensorProto::DOUBLE:
       return Constant(dims, read_values<float, double>(tensor, tensor.double_data(), dims));
     case TensorProto::FLOAT16: {
-      const Ints bits = read_values<int64_t, uint16_t>(tensor, narrow, dims);
+      const auto bits = read_values<uint16_t, uint16_t>(tensor, narrow, dims);
       std::vector<float> values(bits.size());
       std::ranges::transform(bits, values.begin(), from_half);
       return Constant(dims, std::move(values));

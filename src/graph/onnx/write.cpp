@@ -1,6 +1,6 @@
-#include "core/error.h"
 #include "core/overloaded.h"
 #include "graph/onnx/onnx_model.h"
+#include "graph/onnx/proto.h"
 #include "graph/onnx/tensor.h"
 
 namespace flatout::graph {
@@ -71,8 +71,7 @@ std::string serialize_with_free_sizes(const OnnxModel& model) {
     auto& shape = *input.mutable_type()->mutable_tensor_type()->mutable_shape();
     for (auto& dim : *shape.mutable_dim()) dim.Clear();
   }
-  if (proto.ByteSizeLong() > INT32_MAX) throw Error("its weights are over 2 GB");
-  return proto.SerializeAsString();
+  return serialize(proto);
 }
 
 }  // namespace flatout::graph

@@ -1,5 +1,6 @@
 #include "stream/cpu/executor.h"
 
+#include "core/clock.h"
 #include "stream/cpu/layers/layers.h"
 #include "stream/cpu/thin_convolutions.h"
 
@@ -84,12 +85,22 @@ void Executor::run(Rect area, double step_bytes, PixelSource& source, PixelSink&
   lay_out_rings(schedule);
   workspace_.image = &source;
   schedule.play([&](int stage, Range rows) {
+    const double start = stage_seconds_.empty() ? 0 : now_seconds();
     if (stage == 0) source.await(rows.end - workspace_.image_offset[kY]);
     layers_[stage]->run({rows, schedule.area(stage)[kX]}, workspace_);
     if (stage + 1 == std::ssize(stages_)) {
       emit({rows.shifted(-result_offset_[kY]).within(area[kY]), area[kX]}, sink);
     }
+    if (start > 0) stage_seconds_[stage] += now_seconds() - start;
   });
+}
+
+std::string Executor::kernel_name(size_t stage) const {
+  return std::string(cpu::kernel_name(stages_[stage])) + "_" + kernels_.name;
+}
+
+std::vector<double> Executor::take_stage_seconds() {
+  return std::exchange(stage_seconds_, std::vector<double>(stages_.size()));
 }
 
 void Executor::emit(Rect area, PixelSink& sink) {

@@ -23,6 +23,10 @@ class Executor {
   // `area` is in the image's result.
   void run(Rect area, double step_bytes, PixelSource& source, PixelSink& sink);
 
+  std::string kernel_name(size_t stage) const;
+  // The time that each stage has taken since the last call. The first call starts the clocks.
+  std::vector<double> take_stage_seconds();
+
  private:
   void load();
   void lay_out_rings(const Schedule& schedule);
@@ -37,6 +41,7 @@ class Executor {
   Pages fixed_memory_;
   Pages ring_memory_;
   Workspace workspace_;
+  std::vector<double> stage_seconds_;
 };
 
 }  // namespace flatout::stream::cpu

@@ -79,6 +79,14 @@ ConvAbilities conv_abilities(const Kernels& kernels) {
   };
 }
 
+std::string_view kernel_name(const Stage& stage) {
+  if (const auto* conv = std::get_if<graph::Conv>(&stage.op)) {
+    if (is_depthwise(*conv)) return "depthwise";
+    return suits_winograd(stage) ? "winograd" : "direct";
+  }
+  return std::holds_alternative<graph::Pool>(stage.op) ? "pool" : "rows";
+}
+
 std::unique_ptr<Layer> make_layer(const LayerSpec& spec) {
   using Made = std::unique_ptr<Layer>;
   return std::visit(

@@ -9,6 +9,8 @@ namespace flatout::stream::cpu {
 ConvAbilities conv_abilities(const Kernels& kernels);
 std::unique_ptr<Layer> make_layer(const LayerSpec& spec);
 
+std::string_view kernel_name(const Stage& stage);
+
 // One for each file beside this one.
 std::unique_ptr<Layer> make_winograd_conv(const LayerSpec& spec);
 std::unique_ptr<Layer> make_direct_conv(const LayerSpec& spec);

@@ -1,8 +1,6 @@
-#include "engines/ort/runner.h"
+#include "engines/tiles/runner.h"
 
-#include "engines/ort/session.h"
-
-namespace flatout::engines::ort {
+namespace flatout::engines::tiles {
 
 std::string describe_method(const graph::Network& network) {
   const auto& geometry = network.geometry();
@@ -19,9 +17,9 @@ std::string describe_method(const graph::Network& network) {
   return "runs it in exact tiles";
 }
 
-std::unique_ptr<ImageRunner> make_runner(const ImageJob& job) {
-  load_library();
-  return job.network.geometry() ? make_tiled_runner(job) : make_opaque_runner(job);
+std::unique_ptr<ImageRunner> make_runner(const ImageJob& job, const Engine& engine) {
+  engine.load(job.target);
+  return job.network.geometry() ? make_tiled_runner(job, engine) : make_opaque_runner(job, engine);
 }
 
 Error too_large_to_run_whole(std::string_view why, const Budget& budget,
@@ -33,4 +31,4 @@ Error too_large_to_run_whole(std::string_view why, const Budget& budget,
                why, budget.image, needs, format_bytes(budget.limit_bytes));
 }
 
-}  // namespace flatout::engines::ort
+}  // namespace flatout::engines::tiles

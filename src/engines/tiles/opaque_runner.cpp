@@ -2,10 +2,11 @@
 
 #include <set>
 
-#include "engines/ort/image_tensor.h"
-#include "engines/ort/runner.h"
+#include "engines/tensor_pixels.h"
+#include "engines/tiles/image_session.h"
+#include "engines/tiles/runner.h"
 
-namespace flatout::engines::ort {
+namespace flatout::engines::tiles {
 namespace {
 
 // The sizes to try, smallest first: the image's own, then rounded up to the usual alignments.
@@ -30,18 +31,17 @@ std::set<Size> sizes_to_try(const graph::Network& network, Size image) {
 
 class OpaqueRunner : public ImageRunner {
  public:
-  explicit OpaqueRunner(const ImageJob& job) {
+  OpaqueRunner(const ImageJob& job, const Engine& engine) {
     const graph::Network& network = job.network;
     const std::set<Size> sizes = sizes_to_try(network, job.image);
     const Shape largest{network.input_channels(), *sizes.rbegin()};
     Budget budget = job.budget({network.input_channels(), job.image});
     // The output's rows are let go as they are made, so only the input's count.
-    budget.bytes -= Session::overhead_bytes(network.model()) +
-                    budget.file_rows_bytes(job.image[kY], 0) +
+    budget.bytes -= ImageSession::overhead_bytes(job) + budget.file_rows_bytes(job.image[kY], 0) +
                     largest.pixels() * static_cast<double>(largest.channels) * sizeof(float);
     try {
       if (budget.bytes <= 0) throw OutOfMemory("no room");
-      session_.emplace(network.model(), job.threads, budget.bytes, job.stop);
+      session_.emplace(job, engine, budget.bytes);
       run_first_accepted(job, sizes);
       if (network.has_baked_size() && network.declared_size() == Size{}) {
         require_output_to_follow(job);
@@ -52,11 +52,14 @@ class OpaqueRunner : public ImageRunner {
   }
 
   const ImagePlan& plan() const override { return plan_; }
+  std::optional<records::Placement> placement() const override {
+    return session_.value().placement();
+  }
   int64_t first_row_needed(int64_t /*result_row*/) const override { return INT64_MAX; }
 
   void run(Rect area, PixelSink& sink) override {
     for (const Range rows : cut(area[kY], 16)) {
-      write_tensor(output_, layout_, {}, {rows, area[kX]}, sink);
+      TensorPixels(output_, layout_).write_to(sink, {}, {rows, area[kX]});
       sink.finished({rows, area[kX]});
     }
   }
@@ -70,7 +73,7 @@ class OpaqueRunner : public ImageRunner {
     for (const Size size : sizes) {
       try {
         output_ = {};
-        output_ = run_at(job, size);
+        output_ = run_at(size);
         input_size_ = size;
         const Shape result = result_for(job, size);
         plan_ = {result, result.size, 1, "whole"};
@@ -91,13 +94,15 @@ class OpaqueRunner : public ImageRunner {
   void require_output_to_follow(const ImageJob& job) {
     const graph::Network& network = job.network;
     const Size other{input_size_[kY] == 256 ? 512 : 256, input_size_[kX] == 256 ? 512 : 256};
-    graph::Ints expected = output_.dims;
+    // The next call overwrites it.
+    output_ = output_.clone();
+    Dims expected = output_.dims;
     for (const Axis axis : kAxes) {
       int64_t& dim = expected[layout_.find(axis == kY ? 'Y' : 'X')];
       dim = dim * other[axis] / input_size_[axis];
     }
     try {
-      if (run_at(job, other).dims == expected) return;
+      if (run_at(other).dims == expected) return;
     } catch (const Error&) {
       if (job.stop.stop_requested()) throw;
     }
@@ -107,16 +112,14 @@ class OpaqueRunner : public ImageRunner {
         network.obstacle());
   }
 
-  Tensor run_at(const ImageJob& job, Size size) {
-    return session_.value().run(read_tensor(job.source, {Range{0, size[kY]}, Range{0, size[kX]}},
-                                            job.network.input_channels(),
-                                            job.network.input_layout()));
+  Tensor run_at(Size size) {
+    return session_.value().run({Range{0, size[kY]}, Range{0, size[kX]}});
   }
 
   // Finds the layout in which the output is the input enlarged or reduced by a whole number.
   Shape result_for(const ImageJob& job, Size size) {
     const graph::Network& network = job.network;
-    const graph::Ints& dims = output_.dims;
+    const Dims& dims = output_.dims;
     for (const graph::Layout& layout : {network.input_layout(), {"NCYX"}, {"NYXC"}, {"NYX"}}) {
       if (layout.size() != dims.size() || dims[0] != 1) continue;
       const Size made{dims[layout.find('Y')], dims[layout.find('X')]};
@@ -133,7 +136,7 @@ class OpaqueRunner : public ImageRunner {
     throw Error("its output, {}, is not the input at some scale", fmt::join(dims, "x"));
   }
 
-  std::optional<Session> session_;
+  std::optional<ImageSession> session_;
   Size input_size_{};
   Tensor output_;
   graph::Layout layout_;
@@ -142,8 +145,8 @@ class OpaqueRunner : public ImageRunner {
 
 }  // namespace
 
-std::unique_ptr<ImageRunner> make_opaque_runner(const ImageJob& job) {
-  return std::make_unique<OpaqueRunner>(job);
+std::unique_ptr<ImageRunner> make_opaque_runner(const ImageJob& job, const Engine& engine) {
+  return std::make_unique<OpaqueRunner>(job, engine);
 }
 
-}  // namespace flatout::engines::ort
+}  // namespace flatout::engines::tiles

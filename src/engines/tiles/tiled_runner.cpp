@@ -1,13 +1,14 @@
 #include <fmt/format.h>
 
-#include "engines/ort/image_tensor.h"
-#include "engines/ort/runner.h"
+#include "engines/tensor_pixels.h"
+#include "engines/tiles/image_session.h"
+#include "engines/tiles/runner.h"
 #include "graph/tiling.h"
 
-namespace flatout::engines::ort {
+namespace flatout::engines::tiles {
 namespace {
 
-// ONNX Runtime's arena over the activations that are alive at once: it copies tensors to change
+// An engine's memory over the activations that are alive at once: it copies tensors to change
 // their layout, and leaves gaps.
 constexpr double kUsualSlack = 2;
 // What it might get by with. Under this, trying is a waste of the user's time.
@@ -15,10 +16,10 @@ constexpr double kLeastSlack = 0.5;
 
 class TiledRunner : public ImageRunner {
  public:
-  explicit TiledRunner(const ImageJob& job) : source_(job.source), tiling_(job.network, job.image) {
+  TiledRunner(const ImageJob& job, const Engine& engine) : tiling_(job.network, job.image) {
     const Shape result = tiling_.frame().result();
     budget_ = job.budget(result);
-    budget_.bytes -= Session::overhead_bytes(job.network.model());
+    budget_.bytes -= ImageSession::overhead_bytes(job);
     Size kept = result.size;
     if (tiling_.obstacle()) {
       if (tiling_.memory_bytes(kept, kLeastSlack, budget_) > budget_.bytes) refuse_whole();
@@ -28,11 +29,13 @@ class TiledRunner : public ImageRunner {
       budget_.require(tiling_.memory_bytes(kept, 1, budget_), "tiling");
     }
     plan_ = {result, kept, tiling_.work_factor(kept), kept == result.size ? "whole" : "tiled"};
-    session_.emplace(job.network.model(), job.threads,
-                     budget_.bytes - tiling_.memory_bytes(kept, 0, budget_), job.stop);
+    session_.emplace(job, engine, budget_.bytes - tiling_.memory_bytes(kept, 0, budget_));
   }
 
   const ImagePlan& plan() const override { return plan_; }
+  std::optional<records::Placement> placement() const override {
+    return session_.value().placement();
+  }
   int64_t first_row_needed(int64_t result_row) const override {
     return tiling_.first_row_needed(result_row);
   }
@@ -62,17 +65,15 @@ class TiledRunner : public ImageRunner {
   }
 
   void run_tile(Rect area, PixelSink& sink) {
-    const graph::Network& network = tiling_.network();
     const graph::Tiling::Tile tile = tiling_.tile_for(area);
-    const Tensor output = session_.value().run(
-        read_tensor(source_, tile.input, network.input_channels(), network.input_layout()));
+    const Tensor output = session_.value().run(tile.input);
     const graph::Layout& layout = tiling_.frame().graph.output_layout;
-    const graph::Ints expected = graph::dims_in(layout, tile.output);
+    const Dims expected = graph::dims_in(layout, tile.output);
     if (output.dims != expected) {
-      throw Error("ONNX Runtime gave an output of {} where the graph implies {}",
+      throw Error("the engine gave an output of {} where the graph implies {}",
                   fmt::join(output.dims, "x"), fmt::join(expected, "x"));
     }
-    write_tensor(output, layout, tile.origin, area, sink);
+    TensorPixels(output, layout).write_to(sink, tile.origin, area);
   }
 
   [[noreturn]] void refuse_whole() const {
@@ -81,17 +82,16 @@ class TiledRunner : public ImageRunner {
                                  usual > budget_.bytes ? std::optional(usual) : std::nullopt);
   }
 
-  PixelSource& source_;
   graph::Tiling tiling_;
   Budget budget_;
   ImagePlan plan_;
-  std::optional<Session> session_;
+  std::optional<ImageSession> session_;
 };
 
 }  // namespace
 
-std::unique_ptr<ImageRunner> make_tiled_runner(const ImageJob& job) {
-  return std::make_unique<TiledRunner>(job);
+std::unique_ptr<ImageRunner> make_tiled_runner(const ImageJob& job, const Engine& engine) {
+  return std::make_unique<TiledRunner>(job, engine);
 }
 
-}  // namespace flatout::engines::ort
+}  // namespace flatout::engines::tiles

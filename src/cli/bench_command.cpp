@@ -1,0 +1,62 @@
+#include "cli/commands.h"
+#include "cli/interrupts.h"
+#include "cli/measuring.h"
+#include "cli/output.h"
+#include "commands/bench.h"
+#include "report/progress_bar.h"
+
+namespace flatout::cli {
+namespace {
+
+struct Bench {
+  commands::BenchOptions options;
+  std::optional<std::filesystem::path> csv;
+  std::optional<std::filesystem::path> trace;
+  bool as_json = false;
+
+  ExitStatus run() {
+    options.stop = stop_on_interrupt(line_of("interrupted"));
+    ReportFiles files(options, options.baseline);
+    OutputFile* csv_file = files.open(csv);
+    OutputFile* trace_file = files.open(trace);
+    records::BenchRecord record;
+    {
+      report::ProgressBar bar;
+      options.on_progress = [&](std::string_view doing, double done) { bar.show(doing, done); };
+      record = commands::bench(options);
+    }
+    if (record.results.empty() && record.interrupted) throw Cancelled();
+    print(record, as_json);
+    // An earlier file is worth more than one with nothing measured.
+    if (std::ranges::any_of(record.results, &records::Result::is_measured)) {
+      if (csv_file != nullptr) csv_file->commit(report::to_csv(record.results));
+      if (trace_file != nullptr) trace_file->commit(report::to_trace(record.results));
+    }
+    if (record.interrupted) throw Cancelled();
+    if (!record.failure.empty()) throw Error("{}", record.failure);
+    return kDone;
+  }
+};
+
+}  // namespace
+
+Command bench_command() {
+  const auto state = std::make_shared<Bench>();
+  commands::BenchOptions& options = state->options;
+  std::vector<Argument> arguments = measuring_arguments(options);
+  arguments.insert(arguments.end(),
+                   {flag("--profile", "Time each layer too", options.profile),
+                    value("--trace", "FILE", "Write a timeline that Perfetto opens", state->trace),
+                    value("--baseline", "FILE",
+                          "Compare with what an earlier 'bench --json' printed", options.baseline),
+                    value("--fail-if-slower", "SHARE",
+                          "Fail if a row is this much slower than the baseline, beyond the noise",
+                          options.most_slowdown, parse_share),
+                    value("--csv", "FILE", "Write the results as a table", state->csv),
+                    json_flag(state->as_json)});
+  return {"bench", "Measure models on targets, side by side",
+          "flatout bench examples/denoise.onnx --threads 1,2", arguments,
+          [state] { return state->run(); }};
+}
+
+}  // namespace flatout::cli

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace flatout::cli {
+
+enum ExitStatus : uint8_t { kDone = 0, kFailed = 1, kWrongUsage = 2 };
+
+// An option, or a positional argument if its name has no dashes.
+struct Argument {
+  enum class Kind : uint8_t { kOne, kMany, kFlag };
+
+  std::string name;
+  std::string type;
+  std::string help;
+  // Called with each value, once the whole command line has been read. May throw UsageError.
+  std::function<void(const std::string&)> take;
+  Kind kind = Kind::kOne;
+};
+
+struct Command {
+  std::string name;
+  std::string summary;
+  std::string example;
+  std::vector<Argument> arguments;
+  std::function<ExitStatus()> run;
+};
+
+Argument flag(std::string name, std::string help, bool& is_set);
+inline Argument json_flag(bool& is_set) {
+  return flag("--json", "Print one JSON document", is_set);
+}
+
+// An argument whose value, through `parse`, is assigned to `destination`.
+template <class Value, class Parse = std::identity>
+Argument value(std::string name, std::string type, std::string help, Value& destination,
+               Parse parse = {}) {
+  return {std::move(name), std::move(type), std::move(help),
+          [&destination, parse](const std::string& text) { destination = parse(text); }};
+}
+
+// One that may be repeated.
+template <class Value>
+Argument values(std::string name, std::string type, std::string help, std::vector<Value>& list) {
+  return {std::move(name), std::move(type), std::move(help),
+          [&list](const std::string& text) { list.emplace_back(text); }, Argument::Kind::kMany};
+}
+
+// Runs the command that the line names. Throws UsageError, and what the command throws.
+ExitStatus dispatch(const std::vector<Command>& commands, int argc, char** argv);
+
+}  // namespace flatout::cli

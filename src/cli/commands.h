@@ -1,0 +1,13 @@
+#pragma once
+
+#include "cli/command_line.h"
+
+// Each owns the options that its arguments fill in.
+namespace flatout::cli {
+
+Command run_command();
+Command inspect_command();
+Command devices_command();
+Command bench_command();
+
+}  // namespace flatout::cli

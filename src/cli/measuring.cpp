@@ -1,0 +1,101 @@
+#include "cli/measuring.h"
+
+#include <fmt/ranges.h>
+
+namespace flatout::cli {
+namespace {
+
+constexpr int64_t kMostBatch = 1 << 24;
+
+auto counts_up_to(int64_t largest) {
+  return [largest](std::string_view text) { return parse_counts(text, largest); };
+}
+
+std::vector<std::string> parse_precisions(std::string_view text) {
+  std::vector<std::string> precisions = split(text, ',');
+  std::ranges::transform(precisions, precisions.begin(), engines::parse_precision);
+  return precisions;
+}
+
+records::Load::Kind parse_load(std::string_view text) {
+  const auto& names = records::Load::kNames;
+  const auto* found = std::ranges::find(names, lower_case(text));
+  if (found == names.end()) throw UsageError("'{}' is not one of {}", text, fmt::join(names, ", "));
+  return static_cast<records::Load::Kind>(found - names.begin());
+}
+
+double parse_rate(std::string_view text) {
+  std::string number = lower_case(text);
+  for (const std::string_view unit : {"/s", "hz", "fps"}) {
+    if (number.ends_with(unit)) number.resize(number.size() - unit.size());
+  }
+  const double rate = parse_positive(number);
+  if (rate < 0.01 || rate > 1e8)
+    throw UsageError("'{}' is not from 0.01 to 1e8 items a second", text);
+  return rate;
+}
+
+double parse_tolerance(std::string_view text) {
+  return text.ends_with('%') || text == "0" ? parse_share(text) : parse_positive(text);
+}
+
+}  // namespace
+
+std::vector<Argument> measuring_arguments(commands::MeasureOptions& options) {
+  return {
+      values("MODEL", "FILE", "ONNX, TFLite or OpenVINO IR (.xml) models", options.models),
+      values("--on", "TARGET",
+             "Such as ort:cpu,threads=1; repeatable (default: all that are usable)",
+             options.targets),
+      value("--batch", "LIST", "Items in a call: 8, 1,2,4 or 1..64 (default: the model's)",
+            options.batches, counts_up_to(kMostBatch)),
+      value("--threads", "LIST", "Threads of all streams together (default: one for each core)",
+            options.threads, counts_up_to(engines::kMaxThreads)),
+      value("--streams", "LIST", "Calls in flight at once", options.streams,
+            counts_up_to(engines::kMaxStreams)),
+      value("--precision", "LIST", "fp32, tf32, fp16, bf16 or int8 (default: the file's own)",
+            options.precisions, parse_precisions),
+      values("--shape", "NAME=1x3x224x224", "An input's shape; repeatable", options.inputs.shapes),
+      value("--image", "WxH", "The size of the image input", options.inputs.image, parse_size),
+      values("--input", "NAME=FILE",
+             "A .npy array or an image (default: seeded random data); repeatable",
+             options.inputs.files),
+      value("--seed", "N", "For the random data", options.inputs.seed,
+            [](std::string_view text) { return text == "0" ? 0 : parse_count(text, UINT32_MAX); }),
+      value("--load", "KIND", "single, saturated, paced or poisson", options.load, parse_load),
+      value("--rate", "N", "Items a second, for a paced or Poisson load", options.rate, parse_rate),
+      value("--budget", "TIME", "The most time to spend measuring, such as 30s",
+            options.budget_seconds, parse_seconds),
+      value("--memory", "SIZE", "Limit on each candidate's memory (default: half of what is free)",
+            options.memory_bytes, parse_bytes),
+      value("--timeout", "TIME", "Limit on a candidate's loading, and on any one call",
+            options.timeout_seconds, parse_seconds),
+      value("--tolerance", "SHARE",
+            "The error allowed, over the outputs' range (default: by precision)", options.tolerance,
+            parse_tolerance),
+  };
+}
+
+ReportFiles::ReportFiles(const commands::MeasureOptions& options,
+                         const std::optional<std::filesystem::path>& other_input)
+    : models_(options.models), inputs_(options.models) {
+  for (const std::string& text : options.inputs.files) {
+    inputs_.insert(inputs_.end(), {text, text.substr(text.find('=') + 1)});
+  }
+  if (other_input) inputs_.push_back(*other_input);
+}
+
+OutputFile* ReportFiles::open(const std::optional<std::filesystem::path>& path) {
+  if (!path) return nullptr;
+  refuse_overwriting(inputs_, *path);
+  for (const std::filesystem::path& model : models_)
+    refuse_overwriting(graph::weight_files(model), *path);
+  for (const OutputFile& other : files_) {
+    if (weakly_canonical(absolute(other.path())) == weakly_canonical(absolute(*path))) {
+      throw UsageError("{} is named for two outputs", path->string());
+    }
+  }
+  return &files_.emplace_back(*path);
+}
+
+}  // namespace flatout::cli

@@ -1,0 +1,103 @@
+#include "engines/litert/engine.h"
+
+#include <unistd.h>
+
+#include "core/file.h"
+#include "core/machine.h"
+#include "core/units.h"
+#include "engines/litert/session.h"
+#include "engines/vulkan.h"
+
+namespace flatout::engines::litert {
+namespace {
+
+using records::Device;
+using records::DeviceKind;
+
+// Throws Unavailable unless the library that it stands for loads.
+bool uses_classic(const Target& target) {
+  if (target.device == "external" || target.option("library")) {
+    classic_version(target);
+    return true;
+  }
+  try {
+    litert_version();
+    return false;
+  } catch (const Unavailable&) {
+    const auto find_classic = [&](Device&) { classic_version(target); };
+    if (target.device == "cpu" && probe("", {}, find_classic).usable()) return true;
+    throw;
+  }
+}
+
+records::Devices devices() {
+  const Target cpu{"litert", "cpu"};
+  return {probe(cpu.name(), DeviceKind::kCpu,
+                [&](Device& device) {
+                  device.engine_version =
+                      uses_classic(cpu) ? classic_version(cpu) : litert_version();
+                  device.name = processor_name();
+                }),
+          probe("litert:gpu", DeviceKind::kAccelerator, [](Device& device) {
+            device.engine_version = litert_version();
+            device.name = litert_gpu_accelerator();
+            if (!contains(device.name, "WebGPU")) return;
+            const Adapter adapter = webgpu_adapter();
+            device.name = adapter.name;
+            device.kind = adapter.kind;
+          })};
+}
+
+void check_target(const Target& target) {
+  if (target.device == "cpu") return target.allow_only({"library"});
+  if (target.device == "gpu") {
+    target.flag("software");
+    return target.allow_only({"software"});
+  }
+  if (target.device != "external") {
+    throw UsageError("'{}' is not a target; LiteRT has cpu, gpu and external", target.name());
+  }
+  if (!target.option("delegate")) {
+    throw UsageError("litert:external needs delegate=PATH, such as delegate=libvx_delegate.so");
+  }
+}
+
+Sessions open(const Setup& setup) {
+  const auto open_one = uses_classic(setup.target) ? open_classic : open_litert;
+  Sessions sessions;
+  for (int stream = 0; stream < setup.target.streams(); ++stream) {
+    sessions.push_back(open_one(setup));
+  }
+  return sessions;
+}
+
+}  // namespace
+
+Engine engine() {
+  return {"litert",
+          {graph::Format::kTflite},
+          devices,
+          check_target,
+          [](const Target& target) { uses_classic(target); },
+          open};
+}
+
+PrintedLines::PrintedLines() : start_(std::max<int64_t>(0, lseek(STDERR_FILENO, 0, SEEK_CUR))) {}
+
+std::vector<std::string> PrintedLines::lines() const {
+  const File log(dup(STDERR_FILENO));
+  return split(log.read_at(start_, std::clamp<int64_t>(log.size() - start_, 0, kMegabyte)), '\n');
+}
+
+Error PrintedLines::error(std::string_view action) const {
+  constexpr std::string_view kMark = "ERROR: ";
+  for (const std::string& line : lines()) {
+    if (line.starts_with(kMark) && !line.ends_with("]")) {
+      return Error("LiteRT could not {}: {}", action,
+                   without_source_places(line.substr(kMark.size())));
+    }
+  }
+  return Error("LiteRT could not {}", action);
+}
+
+}  // namespace flatout::engines::litert

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "engines/session.h"
+
+namespace flatout::engines::litert {
+
+Engine engine();
+
+}  // namespace flatout::engines::litert

@@ -1,0 +1,139 @@
+#include "engines/native/session.h"
+
+#include "core/machine.h"
+#include "engines/native/engine.h"
+#include "engines/native/runner.h"
+#include "engines/tensor_pixels.h"
+#include "stream/cpu/executor.h"
+#include "stream/planner.h"
+
+namespace flatout::engines::native {
+namespace {
+
+class Streamer : public Session {
+ public:
+  Streamer(const graph::Frame& frame, graph::Layout layout, const Setup& setup)
+      : frame_(frame),
+        layout_(std::move(layout)),
+        threads_(setup.target.threads_a_stream().value_or(usable_cores())),
+        streams_(setup.target.streams()),
+        kernels_(kernels_for(setup.target)),
+        executor_(frame_, kernels_, threads_) {
+    Budget budget;
+    budget.limit_bytes = budget.bytes = static_cast<double>(available_memory_bytes()) / 2;
+    plan_ = stream::make_plan(executor_.stages(), executor_.traits(), frame_.wanted,
+                              executor_.step_bytes(), budget, std::nullopt);
+    Dims dims = graph::dims_in(frame_.graph.output_layout, frame_.result());
+    const int64_t batch = setup.shapes.front().front();
+    if (frame_.graph.output_layout.starts_with('N')) {
+      dims.front() = batch;
+    } else if (batch > 1) {
+      throw Error("its output has no batch");
+    }
+    output_ = Tensor::zeros(ElementType::kFloat32, dims);
+  }
+
+  void set_inputs(const Tensors& inputs) override { input_ = inputs.front().as(output_.type); }
+
+  void run() override {
+    const Shape result = frame_.result();
+    for (int64_t item = 0; item < input_.dims.front(); ++item) {
+      TensorPixels source(input_, layout_, item);
+      TensorPixels sink(output_, frame_.graph.output_layout, item);
+      for (const Range rows : cut(result.extent(kY), plan_.rectangle[kY])) {
+        for (const Range columns : cut(result.extent(kX), plan_.rectangle[kX])) {
+          executor_.run({rows, columns}, plan_.step_bytes, source, sink);
+        }
+      }
+    }
+  }
+
+  Tensors outputs() override { return {output_}; }
+
+  records::Placement placement() override {
+    return {fmt::format("{}, {}", processor_name(), kernels_.name), records::DeviceKind::kCpu,
+            FLATOUT_VERSION, "fp32", threads_ * streams_};
+  }
+
+  // The stages take turns many times in a call. Each one's turns are summed.
+  std::vector<records::Layers> profile(int calls) override {
+    std::vector<records::Layers> all;
+    for (int call = 0; call < calls; ++call) {
+      executor_.take_stage_seconds();
+      run();
+      const std::vector<double> seconds = executor_.take_stage_seconds();
+      records::Layers& layers = all.emplace_back();
+      double clock = 0;
+      for (size_t i = 0; i < seconds.size(); clock += seconds[i++]) {
+        layers.push_back(describe(i));
+        layers.back().start_seconds = clock;
+        layers.back().seconds = seconds[i];
+      }
+    }
+    return all;
+  }
+
+ private:
+  records::Layer describe(size_t index) const {
+    const stream::Stages& stages = executor_.stages();
+    const stream::Stage& stage = stages[index];
+    const auto bytes = [](const Shape& shape) {
+      return shape.pixels() * static_cast<double>(shape.channels) * sizeof(float);
+    };
+    const auto items = static_cast<double>(input_.dims.front());
+    const double pixels =
+        stage.shape.pixels() / static_cast<double>(stage.block[kY] * stage.block[kX]);
+    records::Layer layer{stage.origin.name, stage.origin.op, executor_.kernel_name(index), "CPU",
+                         "fp32"};
+    layer.flops = items * stage.flops_per_pixel * pixels;
+    layer.bytes = items * bytes(stage.shape);
+    for (const stream::Source& source : stage.sources) {
+      layer.bytes += items * bytes(stages[source.stage].shape);
+    }
+    return layer;
+  }
+
+  graph::Frame frame_;
+  graph::Layout layout_;
+  int threads_;
+  int streams_;
+  const stream::cpu::Kernels& kernels_;
+  stream::cpu::Executor executor_;
+  stream::Plan plan_;
+  Tensor input_;
+  Tensor output_;
+};
+
+// One call of the graph on `dims`, with no edge repeated around it.
+graph::Frame frame_for(const graph::Network& network, const Dims& dims) {
+  if (const auto why = obstacle(network)) throw Error("{}", *why);
+  const graph::Layout& layout = network.input_layout();
+  const Size size{dims[layout.find('Y')], dims[layout.find('X')]};
+  const auto graph = network.lower(size);
+  if (!graph || dims[layout.find('C')] != network.input_channels()) {
+    throw Error("it does not take an input of {}", format_dims(dims));
+  }
+  return {*graph, {}, {graph->output().extent(kY), graph->output().extent(kX)}};
+}
+
+}  // namespace
+
+Sessions open_sessions(const Setup& setup) {
+  std::optional<graph::Network> network;
+  graph::Frame frame;
+  try {
+    const Dims dims = setup.shapes.empty() ? Dims{} : setup.shapes.front();
+    network.emplace(graph::read_onnx(setup.model.path),
+                    dims.size() == 4 ? std::min(dims[1], dims[3]) : 3);
+    frame = frame_for(*network, dims);
+  } catch (const Error& error) {
+    throw Unsupported("the native engine does not take it: {}", error.what());
+  }
+  Sessions sessions;
+  for (int stream = 0; stream < setup.target.streams(); ++stream) {
+    sessions.push_back(std::make_unique<Streamer>(frame, network->input_layout(), setup));
+  }
+  return sessions;
+}
+
+}  // namespace flatout::engines::native

@@ -1,0 +1,248 @@
+#include "engines/openvino/session.h"
+
+#include <fstream>
+
+#include "core/machine.h"
+#include "core/scratch_folder.h"
+#include "engines/openvino/api.h"
+#include "engines/placement.h"
+
+namespace flatout::engines::openvino {
+namespace {
+
+constexpr PerType<ov_element_type_e> kTypes{F32, F16, BF16, F64, I8,  U8,     I16,
+                                            U16, I32, U32,  I64, U64, BOOLEAN};
+
+using Model = std::shared_ptr<ov_model_t>;
+using Value = std::shared_ptr<ov_tensor_t>;
+
+// For "f32", or the end of a kernel's name such as "jit_avx512_I8". Empty for other types.
+std::string precision_named(const std::string& text) {
+  static const Options names{{"f32", "fp32"},  {"fp32", "fp32"}, {"f16", "fp16"}, {"fp16", "fp16"},
+                             {"bf16", "bf16"}, {"i8", "int8"},   {"u8", "int8"}};
+  const auto found = names.find(lower_case(split(text, '_').back()));
+  return found == names.end() ? "" : found->second;
+}
+
+Options properties(const Setup& setup) {
+  const Target& target = setup.target;
+  const auto yes_if = [](bool condition) { return condition ? "YES" : "NO"; };
+  Options all = target.options;
+  std::erase_if(all, [](const auto& entry) { return !is_property(entry.first); });
+  if (const auto folder = target.option("cache")) all.emplace("CACHE_DIR", *folder);
+  if (setup.profiled) all.emplace("PERF_COUNT", "YES");
+  all.emplace("PERFORMANCE_HINT", target.streams() == 1 ? "LATENCY" : "THROUGHPUT");
+  // An NPU has one precision and no streams.
+  if (target.device.starts_with("npu")) return all;
+
+  all.emplace("NUM_STREAMS", std::to_string(target.streams()));
+  // Left to itself, it drops to bf16 or fp16 wherever the device has them.
+  const std::string precision = setup.precision();
+  all.emplace("INFERENCE_PRECISION_HINT",
+              precision == "fp16" ? "f16" : (precision == "bf16" ? "bf16" : "f32"));
+  if (target.device != "cpu") {
+    all.emplace("ALLOW_AUTO_BATCHING", "NO");
+    return all;
+  }
+  if (const auto threads = target.threads()) {
+    all.emplace("INFERENCE_NUM_THREADS", std::to_string(*threads));
+    all.emplace("ENABLE_HYPER_THREADING", yes_if(*threads > usable_physical_cores()));
+  }
+  if (const auto pin = target.flag("pin")) all.emplace("ENABLE_CPU_PINNING", yes_if(*pin));
+  if (const auto denormals = target.option("denormals")) {
+    all.emplace("CPU_DENORMALS_OPTIMIZATION", yes_if(denormals == "flush"));
+  }
+  return all;
+}
+
+Model read_model(const Core& core, const Setup& setup) {
+  const auto read = [&](const std::filesystem::path& path) {
+    return create(FLATOUT_OV(ov_model_free), FLATOUT_OV(ov_core_read_model), core.get(),
+                  path.c_str(), nullptr);
+  };
+  if (!setup.bytes) return read(setup.model.path);
+  if (setup.model.format == graph::Format::kOnnx) {
+    return create(FLATOUT_OV(ov_model_free), FLATOUT_OV(ov_core_read_model_from_memory_buffer),
+                  core.get(), setup.bytes->data(), setup.bytes->size(), nullptr);
+  }
+  // It reads TFLite only from a file of that suffix.
+  const ScratchFolder folder;
+  std::ofstream(folder.path() / "model.tflite", std::ios::binary) << *setup.bytes;
+  return read(folder.path() / "model.tflite");
+}
+
+// Fixed shapes let it choose its kernels once.
+void fix_shapes(const Model& model, const Setup& setup) {
+  const bool is_stale = !setup.bytes && graph::overrides_fixed_sizes(setup.model, setup.shapes);
+  if (setup.shapes.empty() || !(is_stale || FLATOUT_OV(ov_model_is_dynamic)(model.get()))) return;
+  std::vector<const char*> names;
+  std::vector<std::vector<ov_dimension_t>> dims(setup.shapes.size());
+  std::vector<ov_partial_shape_t> shapes;
+  for (size_t i = 0; i < dims.size(); ++i) {
+    if (setup.shapes[i].empty()) continue;
+    for (const int64_t dim : setup.shapes[i]) dims[i].push_back({dim, dim});
+    names.push_back(setup.model.inputs[i].name.c_str());
+    shapes.push_back({{std::ssize(dims[i]), std::ssize(dims[i])}, dims[i].data()});
+  }
+  if (names.empty()) return;
+  check(FLATOUT_OV(ov_model_reshape)(model.get(), names.data(), shapes.data(), shapes.size()));
+}
+
+// What the streams share.
+struct Compiled {
+  explicit Compiled(const Setup& setup)
+      : file(setup.model), device(upper_case(setup.target.device)), name(full_name(core, device)) {
+    const Model source = read_model(core, setup);
+    fix_shapes(source, setup);
+    for (const auto& [key, value] : properties(setup)) {
+      check(
+          FLATOUT_OV(ov_core_set_property)(core.get(), device.c_str(), key.c_str(), value.c_str()));
+    }
+    ov_compiled_model_t* made = nullptr;
+    check(FLATOUT_OV(ov_core_compile_model)(core.get(), source.get(), device.c_str(), 0, &made));
+    model.reset(made, FLATOUT_OV(ov_compiled_model_free));
+  }
+
+  std::string property(const char* key) const {
+    return get_text(FLATOUT_OV(ov_compiled_model_get_property), model.get(), key);
+  }
+
+  graph::ModelFile file;
+  Core core = make_core();
+  std::string device;
+  std::string name;
+  std::shared_ptr<ov_compiled_model_t> model;
+};
+
+class Request : public Session {
+ public:
+  Request(std::shared_ptr<const Compiled> compiled, const Setup& setup)
+      : compiled_(std::move(compiled)),
+        is_asynchronous_(setup.target.streams() > 1),
+        request_(create(FLATOUT_OV(ov_infer_request_free),
+                        FLATOUT_OV(ov_compiled_model_create_infer_request),
+                        compiled_->model.get())),
+        activation_bytes_(compiled_->device == "CPU" ? setup.activation_bytes : 0),
+        on_stop_(setup.stop, [this] { FLATOUT_OV(ov_infer_request_cancel)(request_.get()); }) {}
+
+  void set_inputs(const Tensors& inputs) override {
+    Tensors kept;
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      const char* name = compiled_->file.inputs[i].name.c_str();
+      Tensor& input = kept.emplace_back(inputs[i].as(input_type(name)));
+      const auto value =
+          create(FLATOUT_OV(ov_tensor_free), FLATOUT_OV(ov_tensor_create_from_host_ptr),
+                 code_of(kTypes, input.type), ov_shape_t{std::ssize(input.dims), input.dims.data()},
+                 static_cast<void*>(input.data.get()));
+      check(FLATOUT_OV(ov_infer_request_set_tensor)(request_.get(), name, value.get()));
+    }
+    inputs_ = kept;
+  }
+
+  void run() override {
+    if (is_asynchronous_) {
+      check(FLATOUT_OV(ov_infer_request_start_async)(request_.get()));
+      return check(FLATOUT_OV(ov_infer_request_wait)(request_.get()));
+    }
+    // It has no limit of its own.
+    if (activation_bytes_ > 0 && !limit_) limit_.emplace(activation_bytes_);
+    check(FLATOUT_OV(ov_infer_request_infer)(request_.get()));
+  }
+
+  Tensors outputs() override {
+    Tensors tensors;
+    for (size_t i = 0; i < compiled_->file.outputs.size(); ++i) {
+      ov_tensor_t* found = nullptr;
+      const char* name = compiled_->file.outputs[i].c_str();
+      if (FLATOUT_OV(ov_infer_request_get_tensor)(request_.get(), name, &found) != OK) {
+        check(FLATOUT_OV(ov_infer_request_get_output_tensor_by_index)(request_.get(), i, &found));
+      }
+      tensors.push_back(view_of({found, FLATOUT_OV(ov_tensor_free)}));
+    }
+    return tensors;
+  }
+
+  records::Placement placement() override {
+    const bool is_cpu = compiled_->device == "CPU";
+    const std::string ran_on = compiled_->property("EXECUTION_DEVICES");
+    if (!is_cpu && contains(ran_on, "CPU")) throw Error("OpenVINO ran it on {}", ran_on);
+    // Only the CPU names its kernels without being profiled.
+    std::string precision = is_cpu ? main_precision(layers(false)) : "";
+    if (!is_cpu && compiled_->file.precision == "int8") precision = "int8";
+    if (precision.empty())
+      precision = precision_named(compiled_->property("INFERENCE_PRECISION_HINT"));
+    return {compiled_->name,
+            is_cpu ? records::DeviceKind::kCpu : records::DeviceKind::kAccelerator,
+            version(),
+            precision,
+            is_cpu ? std::atoi(compiled_->property("INFERENCE_NUM_THREADS").c_str()) : 0,
+            is_cpu ? 0 : 1};
+  }
+
+  // It gives each layer's mean so far, in whole microseconds, and no starting times.
+  std::vector<records::Layers> profile(int calls) override {
+    for (int i = 0; i < calls; ++i) run();
+    return {layers(true)};
+  }
+
+ private:
+  ElementType input_type(const char* name) const {
+    const auto port =
+        create(FLATOUT_OV(ov_output_const_port_free), FLATOUT_OV(ov_compiled_model_input_by_name),
+               compiled_->model.get(), name);
+    ov_element_type_e code{};
+    check(FLATOUT_OV(ov_port_get_element_type)(port.get(), &code));
+    return type_with(kTypes, code).value();
+  }
+
+  static Tensor view_of(const Value& value) {
+    ov_element_type_e code{};
+    check(FLATOUT_OV(ov_tensor_get_element_type)(value.get(), &code));
+    const auto type = type_with(kTypes, code);
+    if (!type) return {.dims = {0}};
+    ov_shape_t shape{};
+    check(FLATOUT_OV(ov_tensor_get_shape)(value.get(), &shape));
+    const Dims dims(shape.dims, shape.dims + shape.rank);
+    FLATOUT_OV(ov_shape_free)(&shape);
+    void* data = nullptr;
+    check(FLATOUT_OV(ov_tensor_data)(value.get(), &data));
+    return Tensor::view(*type, dims, value, data);
+  }
+
+  records::Layers layers(bool only_timed) const {
+    ov_profiling_info_list_t list{};
+    if (FLATOUT_OV(ov_infer_request_get_profiling_info)(request_.get(), &list) != OK) return {};
+    records::Layers layers;
+    double clock = 0;
+    for (const ov_profiling_info_t& info : std::span(list.profiling_infos, list.size)) {
+      if (only_timed && info.status != ov_profiling_info_t::EXECUTED) continue;
+      const double seconds = 1e-6 * static_cast<double>(info.real_time);
+      layers.push_back({info.node_name, info.node_type, info.exec_type, compiled_->device,
+                        precision_named(info.exec_type), clock, seconds});
+      clock += seconds;
+    }
+    FLATOUT_OV(ov_profiling_info_list_free)(&list);
+    return layers;
+  }
+
+  std::shared_ptr<const Compiled> compiled_;
+  bool is_asynchronous_;
+  Tensors inputs_;
+  std::shared_ptr<ov_infer_request_t> request_;
+  double activation_bytes_;
+  std::optional<AllocationLimit> limit_;
+  std::stop_callback<std::function<void()>> on_stop_;
+};
+
+}  // namespace
+
+Sessions open_sessions(const Setup& setup) {
+  const auto compiled = std::make_shared<const Compiled>(setup);
+  Sessions sessions;
+  for (int stream = 0; stream < setup.target.streams(); ++stream) {
+    sessions.push_back(std::make_unique<Request>(compiled, setup));
+  }
+  return sessions;
+}
+
+}  // namespace flatout::engines::openvino

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "engines/session.h"
+
+namespace flatout::engines::ort {
+
+Engine engine();
+
+}  // namespace flatout::engines::ort

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "engines/ort/api.h"
+#include "engines/session.h"
+
+namespace flatout::engines::ort {
+
+// The execution provider that a target's device stands for.
+struct Provider {
+  std::string name;  // Without "ExecutionProvider", as a profile has it.
+  std::string device_name;
+  records::DeviceKind kind = records::DeviceKind::kCpu;
+  // Where a profile can't tell, because the provider compiles its nodes into one.
+  std::string precision;
+};
+
+// Options that start so are the session's own, and the others the provider's.
+inline bool is_session_key(std::string_view key) {
+  return key.starts_with("session.") || key.starts_with("mlas.");
+}
+
+void check_target(const Target& target);
+
+// Throws Unavailable, or UsageError for a provider that nobody has heard of.
+Provider append_provider(const Setup& setup, OrtSessionOptions* options);
+
+// Reads what TensorRT warned of while it built. Throws Error if it ignored the DLA that was asked.
+void read_tensorrt_warnings(const Target& target, records::Placement& placement);
+
+// The devices of all the providers that the library was built with.
+std::vector<std::string> built_in_devices();
+
+}  // namespace flatout::engines::ort

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "records/device_record.h"
+#include "records/layer_record.h"
+
+namespace flatout::engines {
+
+// The precision in which the convolutions and matrix products of a call, or else all its layers,
+// spent most of their time. Empty if no layer tells.
+std::string main_precision(const records::Layers& layers);
+
+// Counts the runs of layers on `device`, and names those that ran elsewhere. Copies and arithmetic
+// on shapes, which engines keep on the host by choice, are neither.
+void count_fallback(const records::Layers& layers, std::string_view device,
+                    records::Placement& placement);
+
+}  // namespace flatout::engines

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "engines/image_runner.h"
+#include "engines/session.h"
+
+namespace flatout::engines::tiles {
+
+// An image network on another engine, at any size, in fp32 unless the target says otherwise.
+class ImageSession {
+ public:
+  // What it takes beside its activations: the weights, copies of them while it loads, and the
+  // engine's own code and tables.
+  static double overhead_bytes(const ImageJob& job);
+
+  ImageSession(const ImageJob& job, const Engine& engine, double activation_bytes);
+
+  // Runs `area` of the image, which may reach outside it. The result is valid until the next call.
+  // Throws OutOfMemory, Cancelled or Error.
+  Tensor run(Rect area);
+  // Known after the first call.
+  const std::optional<records::Placement>& placement() const { return placement_; }
+
+ private:
+  PixelSource& source_;
+  int64_t channels_;
+  graph::Layout layout_;
+  std::stop_token stop_;
+  std::unique_ptr<Session> session_;
+  std::optional<records::Placement> placement_;
+};
+
+}  // namespace flatout::engines::tiles

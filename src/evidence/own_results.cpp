@@ -1,0 +1,82 @@
+#include "evidence/own_results.h"
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "core/file.h"
+#include "core/text_file.h"
+
+namespace flatout::evidence {
+namespace {
+
+using nlohmann::json;
+
+constexpr int kNewestFormat = 1;
+constexpr int64_t kMostBytes = 256 * kMegabyte;
+
+// JSON has no infinity, and holds null for it.
+double number(const json& object, const char* key, double otherwise = 0) {
+  return object.contains(key) && !object[key].is_null() ? object[key].get<double>() : otherwise;
+}
+
+records::Result read_result(const json& row) {
+  records::Result result{.model = row.value("model", ""),
+                         .target = row.at("target"),
+                         .settings = row.at("settings"),
+                         .batch = row.at("batch")};
+  const double rate = number(row, "items_per_second");
+  if (rate <= 0) {
+    result.error = "failed";
+    return result;
+  }
+  const json interval = row.value("items_per_second_interval", json::object());
+  result.items_per_second = {rate, number(interval, "low", rate),
+                             number(interval, "high", INFINITY)};
+  result.calls = number(row, "calls", 1);
+  result.streams = row.value("streams", 1);
+  result.placement.threads = static_cast<int>(number(row, "threads"));
+  if (!row.at("rank").is_null()) result.rank = row["rank"];
+  if (const double p50 = number(row.at("latency_ms"), "p50"); p50 > 0)
+    result.p50_seconds = p50 / 1e3;
+  for (const json& block : row.value("blocks", json::array())) {
+    result.blocks.push_back({.round = block.at("round"),
+                             .seconds = block.at("seconds"),
+                             .items = block.at("items"),
+                             .median_seconds = block.at("p50_ms").get<double>() / 1e3});
+  }
+  return result;
+}
+
+records::BenchRecord read_record(const json& document) {
+  if (document.at("format") > kNewestFormat) throw Error("is from a later flatout than this one");
+  records::BenchRecord record;
+  const auto* kind =
+      std::ranges::find(records::Load::kNames, document.at("load").get<std::string>());
+  if (kind == records::Load::kNames.end())
+    throw Error("has a load that this flatout does not know");
+  record.load = {static_cast<records::Load::Kind>(kind - records::Load::kNames.begin()),
+                 number(document, "rate")};
+  const json& machine = document.at("machine");
+  record.conditions.processor = machine.value("processor", "");
+  record.conditions.cores = machine.value("cores", 0);
+  record.conditions.yardstick_flops_per_second.value = 1e9 * number(machine, "yardstick_gflops");
+  for (const json& row : document.at("results")) record.results.push_back(read_result(row));
+  return record;
+}
+
+}  // namespace
+
+records::BenchRecord read_own_results(const std::filesystem::path& path) {
+  const std::string text = read_text_file(path, kMostBytes);
+  try {
+    return read_record(json::parse(text));
+  } catch (const json::exception& error) {
+    const std::string_view cause = error.what();
+    throw Error("{}: is not what 'flatout bench --json' prints: {}", path.string(),
+                cause.substr(cause.find("] ") + 2, 200));
+  } catch (const Error& error) {
+    throw Error("{}: {}", path.string(), error.what());
+  }
+}
+
+}  // namespace flatout::evidence

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "core/tensor.h"
+
+// Any model of any format, as far as it takes to feed and measure it. Needs no engine.
+namespace flatout::graph {
+
+enum class Format : uint8_t { kOnnx, kOpenVinoIr, kTflite };
+
+std::string_view name_of(Format format);
+
+struct InputSpec {
+  std::string name;
+  ElementType type = ElementType::kFloat32;
+  Dims dims;                           // -1 where free.
+  std::vector<std::string> dim_names;  // One for each dimension; empty where it has none.
+  int64_t table_rows = 0;              // Of the smallest table in which it looks up rows, if any.
+};
+
+struct ModelFile {
+  std::string path;
+  Format format = Format::kOnnx;
+  std::vector<InputSpec> inputs;
+  std::vector<std::string> outputs;
+  std::string precision;  // "fp32", "fp16", "bf16" or "int8": what its arithmetic is written in.
+  std::vector<std::string> weight_files;  // Beside it.
+};
+
+// Tells the format by the content. Throws Error, without the file's name.
+ModelFile read_model_file(const std::filesystem::path& path);
+
+// The other files that a model's weights are in. None if it can't be read.
+std::vector<std::filesystem::path> weight_files(const std::filesystem::path& path);
+
+// Whether `shapes`, one for each input, change a size that the file fixes.
+bool overrides_fixed_sizes(const ModelFile& model, const std::vector<Dims>& shapes);
+
+// The model rewritten for inputs of `shapes`, and with fp16 widened if `widen` is set; or nothing,
+// if an engine can take the file as it is. Only its outputs can prove that a freed batch is right.
+std::optional<std::string> adapt(const ModelFile& model, const std::vector<Dims>& shapes,
+                                 bool widen);
+
+// One node's arithmetic and its least traffic, for a whole call.
+struct LayerWork {
+  std::string name;
+  std::string op;
+  double flops = 0;
+  double bytes = 0;
+};
+
+// Two for each multiply-add of a convolution or matrix product with these operands, which are in
+// ONNX's order; for other operators, none.
+double flops_of(std::string_view op, const std::vector<Dims>& inputs, const Dims& output);
+
+// In the file's order. None for ONNX, whose files hold no inner shapes, and none if `shapes` are
+// not those that the file was saved with.
+std::vector<LayerWork> declared_work(const ModelFile& model, const std::vector<Dims>& shapes = {});
+
+}  // namespace flatout::graph

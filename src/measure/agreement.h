@@ -1,0 +1,16 @@
+#pragma once
+
+#include "records/result.h"
+
+namespace flatout::measure {
+
+// The outputs of several calls.
+using Answers = std::vector<Tensors>;
+
+// The error that rounding in this precision may cause.
+double tolerance_for(std::string_view precision);
+
+// `batch` items a call. Outputs of other sizes give an infinite error. The tolerance is left unset.
+records::Agreement agreement_of(const Answers& got, const Answers& expected, int64_t batch);
+
+}  // namespace flatout::measure

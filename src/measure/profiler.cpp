@@ -1,0 +1,119 @@
+#include "measure/profiler.h"
+
+#include "core/machine.h"
+#include "engines/native/engine.h"
+
+namespace flatout::measure {
+namespace {
+
+using graph::LayerWork;
+using records::Layer;
+
+records::Profile take_profile(const Workload& workload, const engines::Target& target,
+                              int64_t batch, double seconds) {
+  Worker worker(workload.limits());
+  open_in(worker, workload, target, batch, true);
+  const messages::Call call{workload.inputs().call(batch, 0)};
+  const double patience = patience_seconds(target);
+  worker.ask(call, "being profiled", patience);
+  const double call_seconds = worker.ask(call, "being profiled", patience).seconds;
+  const int calls = static_cast<int>(std::clamp(seconds / call_seconds, 1.0, 30.0));
+  const auto reply = worker.ask(messages::Profile{calls}, "being profiled", patience);
+
+  records::Profile profile{reply.calls.back(), calls, reply.call_seconds};
+  for (size_t i = 0; i < profile.layers.size(); ++i) {
+    std::vector<double> times;
+    for (const records::Layers& layers : reply.calls) {
+      if (layers.size() == profile.layers.size()) times.push_back(layers[i].seconds);
+    }
+    profile.layers[i].seconds = median_of(times);
+  }
+  return profile;
+}
+
+// Engines add to a node's name when they fuse it, or drop the names and keep the order.
+void fill_in_work(records::Layers& layers, const std::vector<LayerWork>& work, double growth) {
+  std::map<std::string, const LayerWork*> by_name;
+  std::vector<const LayerWork*> multiplying;
+  for (const LayerWork& node : work) {
+    by_name[node.name] = &node;
+    if (node.flops > 0) multiplying.push_back(&node);
+  }
+  const bool is_in_order =
+      std::ranges::count_if(layers, &Layer::multiplies) == std::ssize(multiplying);
+  size_t next = 0;
+  for (Layer& layer : layers) {
+    const LayerWork* node = nullptr;
+    if (layer.name.empty()) {
+      if (is_in_order && layer.multiplies()) node = multiplying[next++];
+      layer.name = node != nullptr ? node->name : layer.op;
+    } else {
+      auto found = by_name.find(layer.name);
+      if (found == by_name.end() && layer.multiplies()) {
+        found = by_name.find(layer.name.substr(0, layer.name.find_last_of("/_")));
+      }
+      if (found != by_name.end()) node = found->second;
+    }
+    if (node == nullptr) continue;
+    if (layer.flops == 0 && layer.multiplies()) layer.flops = growth * node->flops;
+    if (layer.bytes == 0) layer.bytes = growth * node->bytes;
+  }
+}
+
+}  // namespace
+
+records::Profile Profiler::profile(const Candidate& candidate, double seconds) {
+  const Workload& workload = candidate.workload();
+  const int64_t batch = candidate.result().batch;
+  engines::Target target = candidate.target();
+  // One stream, with its own share of the threads.
+  if (const auto threads = target.threads_a_stream())
+    target.options["threads"] = std::to_string(*threads);
+  target.options.erase("streams");
+  return take_profile(workload, target, batch, seconds);
+}
+
+records::Profile Profiler::profile_against_peak(const Candidate& candidate) {
+  records::Profile profile = this->profile(candidate);
+  const records::Result& result = candidate.result();
+  const auto lacks_work = [](const Layer& layer) { return layer.multiplies() && layer.flops == 0; };
+  if (std::ranges::any_of(profile.layers, lacks_work)) {
+    const int64_t growth = result.batch / candidate.workload().inputs().shapes().unit_batch;
+    fill_in_work(profile.layers, work_of(candidate.workload()), static_cast<double>(growth));
+  }
+  for (Layer& layer : profile.layers) {
+    if (layer.name.empty()) layer.name = layer.op;
+  }
+  if (result.placement.kind == records::DeviceKind::kCpu) {
+    const int threads =
+        std::min(usable_cores(), candidate.target().threads_a_stream().value_or(usable_cores()));
+    if (!peaks_.contains(threads)) peaks_[threads] = engines::native::measure_peak(threads);
+    profile.peak = peaks_[threads];
+  }
+  return profile;
+}
+
+const std::vector<LayerWork>& Profiler::work_of(const Workload& workload) {
+  const auto [entry, is_new] = work_.try_emplace(&workload);
+  std::vector<LayerWork>& work = entry->second;
+  if (!is_new) return work;
+  const Shapes& shapes = workload.inputs().shapes();
+  if (workload.model().format != graph::Format::kOnnx) {
+    return work = graph::declared_work(workload.model(), shapes.unit);
+  }
+  try {
+    // Unoptimised, it runs the file's own nodes, and tells their shapes.
+    const auto plain = engines::parse_target("ort:cpu,optimize=0,session.disable_prepacking=1");
+    for (const Layer& layer : take_profile(workload, plain, shapes.unit_batch, 0).layers) {
+      work.push_back({layer.name, layer.op, layer.flops, layer.bytes});
+    }
+  } catch (const Cancelled&) {
+    throw;
+  } catch (const Error&) {
+    // Without ONNX Runtime the layers have only their times.
+    return work;
+  }
+  return work;
+}
+
+}  // namespace flatout::measure

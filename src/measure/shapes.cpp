@@ -1,0 +1,201 @@
+#include "measure/shapes.h"
+
+#include <fmt/ranges.h>
+
+#include <regex>
+
+#include "core/error.h"
+#include "core/units.h"
+
+namespace flatout::measure {
+namespace {
+
+using graph::InputSpec;
+using graph::ModelFile;
+
+Dims parse_dims(std::string text) {
+  std::ranges::replace_if(text, [](char letter) { return letter == 'x' || letter == 'X'; }, ',');
+  Dims dims;
+  for (const std::string& dim : split(text, ',')) dims.push_back(parse_count(dim, INT32_MAX));
+  return dims;
+}
+
+// Each name, which may be empty, with its sizes.
+std::vector<std::pair<std::string, Dims>> read_entries(std::string text) {
+  constexpr size_t kLongest = 2000;
+  static const std::regex unnamed(R"([\d,xX:]+)");
+  static const std::regex entry(
+      R"(,?(?:([^\[=]*?)[=:]?[\[(]([\d,xX]+?),?[\])]|(.+?)[=:](\d+(?:[xX,]\d+)*)(?=,|$)))");
+  const std::string typed = text;
+  std::erase_if(text, [](char letter) { return letter == ' ' || letter == '\'' || letter == '"'; });
+  std::vector<std::pair<std::string, Dims>> entries;
+  if (text.size() > kLongest) throw UsageError("it is over {} characters long", kLongest);
+  if (std::regex_match(text, unnamed) && (contains(text, ",") || !contains(text, ":"))) {
+    for (const std::string& dims : split(text, ':')) entries.emplace_back("", parse_dims(dims));
+    return entries;
+  }
+  for (std::smatch match; !text.empty(); text = match.suffix()) {
+    if (!std::regex_search(text, match, entry, std::regex_constants::match_continuous)) {
+      throw UsageError("'{}' is not a shape such as input=1x3x224x224", typed);
+    }
+    const size_t first = match[2].matched ? 1 : 3;
+    entries.emplace_back(match[first], parse_dims(match[first + 1]));
+  }
+  return entries;
+}
+
+bool names_batch(const std::string& name) { return contains(lower_case(name), "batch"); }
+
+std::optional<size_t> leading_batch_axis(const InputSpec& input) {
+  const auto named = std::ranges::find_if(input.dim_names, names_batch);
+  if (named != input.dim_names.end()) return named - input.dim_names.begin();
+  const Dims& dims = input.dims;
+  if (dims.size() < 2) return std::nullopt;
+  const bool is_one_image = dims.size() == 3 && dims[0] != 1 && (dims[0] == 3 || dims[2] == 3) &&
+                            (dims[0] > 0) == (dims[1] > 0 || dims[0] == 3);
+  return is_one_image ? std::nullopt : std::optional<size_t>(0);
+}
+
+std::vector<std::optional<size_t>> find_batch_axes(const ModelFile& model) {
+  std::vector<std::optional<size_t>> axes(model.inputs.size());
+  const auto first_axis = axes.empty() ? std::nullopt : leading_batch_axis(model.inputs[0]);
+  if (!first_axis) return axes;
+  const std::string& name = model.inputs[0].dim_names[*first_axis];
+  const int64_t size = model.inputs[0].dims[*first_axis];
+  for (size_t i = 0; i < axes.size(); ++i) {
+    const InputSpec& input = model.inputs[i];
+    const auto same = std::ranges::find(input.dim_names, name);
+    if (!name.empty() && same != input.dim_names.end()) {
+      axes[i] = same - input.dim_names.begin();
+    } else if (const auto axis = leading_batch_axis(input); axis && input.dims[*axis] == size) {
+      axes[i] = axis;
+    }
+  }
+  return axes;
+}
+
+int64_t customary_size(const InputSpec& input, size_t axis) {
+  const size_t rank = input.dims.size();
+  if (axis == 0 && rank != 3) return 1;
+  if (rank == 4) return axis == image_axes(input).value().channels ? 3 : 256;
+  if (rank > 4) return axis == 1 ? 1 : 64;
+  return 128;
+}
+
+void apply_image(const ModelFile& model, Size image, AskedShapes& asked) {
+  const auto first = std::ranges::find_if(model.inputs, [](const InputSpec& input) {
+    return input.dims.size() >= 3 && image_axes(input);
+  });
+  if (first == model.inputs.end()) throw UsageError("--image: {} takes no image", model.path);
+  const ImageAxes axes = *image_axes(*first);
+  Dims& dims = asked.inputs.emplace(first - model.inputs.begin(), first->dims).first->second;
+  for (const Axis axis : kAxes) dims[axes.size[axis]] = image[axis];
+}
+
+}  // namespace
+
+size_t input_named(std::string_view name, const ModelFile& model) {
+  const auto found = std::ranges::find(model.inputs, name, &InputSpec::name);
+  if (found != model.inputs.end()) return found - model.inputs.begin();
+  std::vector<std::string> names;
+  for (const InputSpec& input : model.inputs) names.push_back(input.name);
+  throw UsageError("{} has no input '{}'; it has {}", model.path, name, fmt::join(names, ", "));
+}
+
+AskedShapes parse_shapes(const std::vector<std::string>& texts, const ModelFile& model) {
+  AskedShapes asked;
+  size_t next = 0;
+  for (const std::string& text : texts) {
+    for (const auto& [name, dims] : read_entries(text)) {
+      const auto has_it = [&, &name = name](const InputSpec& input) {
+        return std::ranges::count(input.dim_names, name) > 0;
+      };
+      if (!name.empty() && dims.size() == 1 && std::ranges::any_of(model.inputs, has_it)) {
+        asked.dimensions[name] = dims[0];
+        continue;
+      }
+      const size_t index = name.empty() ? next++ : input_named(name, model);
+      if (index >= model.inputs.size()) {
+        throw UsageError("{} has only {}", model.path, counted(std::ssize(model.inputs), "input"));
+      }
+      const InputSpec& input = model.inputs[index];
+      if (!input.dims.empty() && dims.size() != input.dims.size()) {
+        throw UsageError("input '{}' is {}, so it cannot be {}", input.name,
+                         format_dims(input.dims), format_dims(dims));
+      }
+      asked.inputs[index] = dims;
+    }
+  }
+  return asked;
+}
+
+std::optional<ImageAxes> image_axes(const InputSpec& input) {
+  const Dims& dims = input.dims;
+  const size_t rank = dims.size();
+  if (rank < 2 || rank > 4) return std::nullopt;
+  if (rank == 2) return ImageAxes{{0, 1}};
+  const int64_t first = dims[rank - 3];
+  const int64_t last = dims[rank - 1];
+  const bool channels_last =
+      first < 0 ? last > 0 && dims[rank - 2] < 0 : last > 0 && last < first && last <= 16;
+  if (channels_last) return ImageAxes{{rank - 3, rank - 2}, rank - 1};
+  return ImageAxes{{rank - 2, rank - 1}, rank - 3};
+}
+
+std::vector<Dims> Shapes::at(int64_t batch) const {
+  if (batch == unit_batch) return unit;
+  if (batch_axes.empty() || !batch_axes[0]) throw Error("its input has no batch dimension");
+  if (batch % unit_batch != 0) throw Error("its batch is fixed at {}", unit_batch);
+  std::vector<Dims> shapes = unit;
+  for (size_t i = 0; i < shapes.size(); ++i) {
+    if (batch_axes[i]) shapes[i][*batch_axes[i]] = batch;
+  }
+  return shapes;
+}
+
+Shapes settle_shapes(const ModelFile& model, AskedShapes asked, std::optional<Size> image) {
+  if (image) apply_image(model, *image, asked);
+  Shapes shapes{.batch_axes = find_batch_axes(model)};
+  for (const auto& [index, dims] : asked.inputs) {
+    const std::vector<std::string>& names = model.inputs[index].dim_names;
+    for (size_t axis = 0; axis < names.size(); ++axis) {
+      if (!names[axis].empty() && dims[axis] > 0) asked.dimensions.emplace(names[axis], dims[axis]);
+    }
+  }
+  for (size_t i = 0; i < model.inputs.size(); ++i) {
+    const InputSpec& input = model.inputs[i];
+    Dims dims = asked.inputs.contains(i) ? asked.inputs[i] : input.dims;
+    bool is_guessed = false;
+    bool is_forced = false;
+    for (size_t axis = 0; axis < input.dims.size(); ++axis) {
+      const std::string& name = input.dim_names[axis];
+      if (dims[axis] < 0 && asked.dimensions.contains(name)) dims[axis] = asked.dimensions[name];
+      if (axis == shapes.batch_axes[i]) {
+        shapes.batch_is_fixed = input.dims[axis] > 0;
+        shapes.unit_batch = std::max<int64_t>(input.dims[axis], 1);
+        shapes.asked_batch =
+            std::max(shapes.asked_batch, std::exchange(dims[axis], shapes.unit_batch));
+        continue;
+      }
+      is_forced |= input.dims[axis] > 0 && input.dims[axis] != dims[axis];
+      if (dims[axis] > 0) continue;
+      is_guessed = true;
+      dims[axis] = customary_size(input, axis);
+      if (!name.empty()) asked.dimensions[name] = dims[axis];
+    }
+    if (is_guessed) {
+      shapes.notes.push_back(
+          fmt::format("input '{}' has free sizes, and is measured at {}; --shape sets them",
+                      input.name, format_dims(dims)));
+    }
+    if (is_forced) {
+      shapes.notes.push_back(fmt::format(
+          "input '{}' is fixed at {}; sizes inside the model stay as they were exported",
+          input.name, format_dims(input.dims)));
+    }
+    shapes.unit.push_back(dims);
+  }
+  return shapes;
+}
+
+}  // namespace flatout::measure

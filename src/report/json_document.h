@@ -1,0 +1,21 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "core/units.h"
+
+// For the files of this folder that write JSON.
+namespace flatout::report {
+
+using Json = nlohmann::ordered_json;
+
+inline constexpr int kFormat = 1;
+
+// File names and node names needn't be UTF-8.
+inline std::string dump(const Json& document, int indent = 2) {
+  return document.dump(indent, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+inline double megabytes(int64_t bytes) { return static_cast<double>(bytes) / kMegabyte; }
+
+}  // namespace flatout::report

@@ -1,0 +1,219 @@
+#include "report/results_json.h"
+
+#include <fmt/ranges.h>
+
+#include "report/json_document.h"
+
+namespace flatout::report {
+namespace {
+
+using records::Result;
+
+template <class Value>
+Json or_null(const std::optional<Value>& value) {
+  return value ? Json(*value) : Json();
+}
+Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+Json milliseconds(const std::optional<double>& seconds) {
+  return seconds ? Json(1e3 * *seconds) : Json();
+}
+
+const char* name_of(records::DeviceKind kind) {
+  return std::array{"cpu", "accelerator", "software"}.at(static_cast<size_t>(kind));
+}
+
+Json describe(const std::optional<records::Agreement>& agreement) {
+  const records::Agreement known = agreement.value_or(records::Agreement{});
+  Json object{{"agrees", known.holds()},
+              {"error", known.error},
+              {"tolerance", known.tolerance},
+              {"top1_agreement", or_null(known.top1)},
+              {"items", known.items}};
+  return agreement ? object : Json();
+}
+
+Json describe(const records::Profile& profile) {
+  const records::Peak peak = profile.peak.value_or(records::Peak{});
+  const auto ratio = [](double amount, double divisor) {
+    return amount > 0 && divisor > 0 ? Json(amount / divisor) : Json();
+  };
+  Json layers = Json::array();
+  for (const records::Layer& layer : profile.layers) {
+    layers.push_back(
+        {{"name", layer.name},
+         {"op", layer.op},
+         {"kernel", layer.kernel},
+         {"device", layer.device},
+         {"precision", or_null(layer.precision)},
+         {"ms", 1e3 * layer.seconds},
+         {"gflops", ratio(layer.flops, 1e9 * layer.seconds)},
+         {"share_of_peak_flops", ratio(layer.flops, layer.seconds * peak.flops_per_second)},
+         {"gb_per_second", ratio(layer.bytes, 1e9 * layer.seconds)},
+         {"share_of_peak_bandwidth", ratio(layer.bytes, layer.seconds * peak.bytes_per_second)}});
+  }
+  return {{"call_ms", 1e3 * profile.call_seconds},
+          {"peak_gflops", ratio(peak.flops_per_second, 1e9)},
+          {"peak_gb_per_second", ratio(peak.bytes_per_second, 1e9)},
+          {"layers", layers}};
+}
+
+Json figures_of(const Result& result) {
+  constexpr std::array kVerdicts{"best", "tie", "undecided", "slower"};
+  const records::Placement& placement = result.placement;
+  const records::Estimate& rate = result.items_per_second;
+  const records::Estimate& ratio = result.cost_over_best;
+  const auto if_ranked = [&](const Json& value) { return result.rank ? value : Json(); };
+  return {
+      {"rank", or_null(result.rank)},
+      {"verdict", if_ranked(kVerdicts.at(static_cast<size_t>(result.verdict)))},
+      {"items_per_second", rate.value},
+      {"items_per_second_interval", {{"low", rate.low}, {"high", rate.high}}},
+      {"latency_ms",
+       {{"p50", milliseconds(result.p50_seconds)},
+        {"p90", milliseconds(result.p90_seconds)},
+        {"p99", milliseconds(result.p99_seconds)}}},
+      {"time_over_best",
+       {{"ratio", if_ranked(ratio.value)},
+        {"low", if_ranked(ratio.low)},
+        {"high", if_ranked(ratio.high)}}},
+      {"calls", static_cast<int64_t>(result.calls)},
+      {"cpu_ms_per_item", 1e3 * result.cpu_seconds_per_item},
+      {"peak_rss_mb", megabytes(result.peak_rss_bytes)},
+      {"load_ms", 1e3 * result.load_seconds},
+      {"compile_ms", 1e3 * result.compile_seconds},
+      {"first_call_ms", 1e3 * result.first_call_seconds},
+      {"copy_in_ms", milliseconds(result.copies.in_seconds)},
+      {"copy_out_ms", milliseconds(result.copies.out_seconds)},
+      {"device", placement.device},
+      {"device_kind", name_of(placement.kind)},
+      {"engine_version", placement.engine_version},
+      {"precision", placement.precision},
+      {"threads", placement.threads > 0 ? Json(placement.threads) : Json()},
+      {"accelerator_parts", placement.accelerator_parts},
+      {"fallback_layers", placement.fallback_layers},
+  };
+}
+
+void blank(Json& value) {
+  if (!value.is_object()) value = nullptr;
+  for (Json& member : value) blank(member);
+}
+
+// All that is one value.
+Json row_of(const Result& result) {
+  const char* if_measured = result.is_right() ? "ok" : "wrong";
+  Json row{
+      {"model", result.model},         {"target", result.target},
+      {"settings", result.settings},   {"batch", result.batch},
+      {"streams", result.streams},     {"status", result.is_measured() ? if_measured : "failed"},
+      {"error", or_null(result.error)}};
+  Json figures = figures_of(result);
+  if (!result.is_measured()) blank(figures);
+  row.update(figures);
+  row["reference"] = describe(result.with_reference);
+  row["first_model"] = describe(result.with_first_model);
+  return row;
+}
+
+Json describe(const Result& result) {
+  Json row = row_of(result);
+  row["shapes"] = result.shapes;
+  row["fallback_nodes"] = result.placement.fallback_names;
+  row["profile"] = result.profile ? describe(*result.profile) : Json();
+  row["blocks"] = Json::array();
+  for (const records::Block& block : result.blocks) {
+    row["blocks"].push_back({{"round", block.round},
+                             {"seconds", block.seconds},
+                             {"items", block.items},
+                             {"p50_ms", 1e3 * block.median_seconds}});
+  }
+  return row;
+}
+
+Json describe(const records::Finding& finding) {
+  Json evidence = Json::object();
+  for (const auto& [name, value] : finding.evidence) {
+    std::visit([&, &name = name](const auto& held) { evidence[name] = held; }, value);
+  }
+  return {{"id", finding.id},
+          {"summary", finding.summary},
+          {"evidence", evidence},
+          {"advice", finding.advice}};
+}
+
+template <class Item>
+Json describe_all(const std::vector<Item>& items) {
+  Json list = Json::array();
+  for (const Item& item : items) list.push_back(describe(item));
+  return list;
+}
+
+// A spreadsheet would run a text that starts like a formula.
+std::string csv_cell(const Json& value) {
+  if (!value.is_string()) {
+    const std::string text = value.dump();
+    return text == "null" ? "" : text;
+  }
+  const auto& text = value.get_ref<const std::string&>();
+  std::string cell = text.find_first_of("=+-@\t\r") == 0 ? "\"'" : "\"";
+  for (const char letter : text) cell.append(letter == '"' ? 2 : 1, letter);
+  return cell + '"';
+}
+
+}  // namespace
+
+std::string to_json(const records::Devices& devices) {
+  Json list = Json::array();
+  for (const records::Device& device : devices) {
+    list.push_back({{"target", device.target},
+                    {"usable", device.usable()},
+                    {"device", or_null(device.name)},
+                    {"device_kind", name_of(device.kind)},
+                    {"engine_version", or_null(device.engine_version)},
+                    {"reason", or_null(device.missing)},
+                    {"install", or_null(device.remedy)}});
+  }
+  return dump({{"format", kFormat}, {"devices", list}});
+}
+
+std::string to_json(const records::BenchRecord& bench) {
+  const records::Conditions& machine = bench.conditions;
+  return dump({
+      {"format", kFormat},
+      {"load", bench.load.name()},
+      {"rate", bench.load.has_rate() ? Json(bench.load.items_per_second) : Json()},
+      {"seconds", bench.seconds},
+      {"interrupted", bench.interrupted},
+      {"machine",
+       {{"processor", machine.processor},
+        {"cores", machine.cores},
+        {"quota_cores", or_null(machine.quota_cores)},
+        {"foreign_cores", machine.foreign_cores},
+        {"stolen_cores", machine.stolen_cores},
+        {"yardstick_gflops", machine.yardstick_flops_per_second.value / 1e9}}},
+      {"results", describe_all(bench.results)},
+      {"findings", describe_all(bench.findings)},
+      {"notes", bench.notes},
+  });
+}
+
+std::string to_csv(const records::Results& results) {
+  const Json columns =
+      row_of({.with_reference = records::Agreement{}, .with_first_model = records::Agreement{}})
+          .flatten();
+  std::vector<std::string> cells;
+  for (const auto& column : columns.items()) {
+    std::ranges::replace(cells.emplace_back(column.key().substr(1)), '/', '_');
+  }
+  std::string text = fmt::format("{}\r\n", fmt::join(cells, ","));
+  for (const Result& result : results) {
+    const Json row = row_of(result).flatten();
+    cells.clear();
+    for (const auto& column : columns.items())
+      cells.push_back(csv_cell(row.value(column.key(), Json())));
+    text += fmt::format("{}\r\n", fmt::join(cells, ","));
+  }
+  return text;
+}
+
+}  // namespace flatout::report

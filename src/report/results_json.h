@@ -1,0 +1,17 @@
+#pragma once
+
+#include "records/bench_record.h"
+
+// Measurements for programs. The names are a promise: docs/bench.md lists them.
+namespace flatout::report {
+
+std::string to_json(const records::Devices& devices);
+std::string to_json(const records::BenchRecord& bench);
+
+// The figures of the JSON document, a result to a row.
+std::string to_csv(const records::Results& results);
+
+// The timed calls, and any profiled layers, in the Trace Event format that Perfetto opens.
+std::string to_trace(const records::Results& results);
+
+}  // namespace flatout::report

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "records/bench_record.h"
+
+// Measurements for people. Each result ends with a newline.
+namespace flatout::report {
+
+std::string to_text(const records::Devices& devices);
+std::string to_text(const records::Findings& findings);
+std::string to_text(const records::BenchRecord& bench);
+
+}  // namespace flatout::report

@@ -1,0 +1,58 @@
+#include "report/table.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <functional>
+
+#include "core/units.h"
+#include "report/text.h"
+
+namespace flatout::report {
+namespace {
+
+size_t letters_in(std::string_view text) {
+  return std::ranges::count_if(text, [](unsigned char byte) { return (byte & 0xc0) != 0x80; });
+}
+
+}  // namespace
+
+std::string Table::text() const {
+  if (rows_.size() == 1) return "";
+  std::vector<std::string> lines(rows_.size());
+  for (size_t column = 0; column < rows_.front().size(); ++column) {
+    std::vector<std::string> cells;
+    for (const auto& row : rows_)
+      cells.push_back(column < row.size() ? printable(row[column]) : "");
+    if (std::all_of(cells.begin() + 1, cells.end(), std::mem_fn(&std::string::empty))) continue;
+    const bool is_right = cells.front().starts_with('>');
+    if (is_right) cells.front().erase(0, 1);
+    const size_t width = letters_in(std::ranges::max(cells, {}, letters_in));
+    for (size_t row = 0; row < cells.size(); ++row) {
+      const std::string padding(width - letters_in(cells[row]), ' ');
+      lines[row] += (is_right ? padding + cells[row] : cells[row] + padding) + "  ";
+    }
+  }
+  std::string text;
+  for (const std::string& line : lines)
+    text += line.substr(0, line.find_last_not_of(' ') + 1) + '\n';
+  return text;
+}
+
+std::string wrapped(std::string_view text, size_t indent) {
+  constexpr size_t kWidth = 100;
+  std::string lines;
+  size_t line_start = 0;
+  for (const std::string& word : split(printable(text), ' ')) {
+    if (!lines.empty() && lines.size() - line_start + word.size() >= kWidth) {
+      line_start = lines.size() + 1;
+      lines += '\n' + std::string(indent, ' ');
+    } else if (!lines.empty()) {
+      lines += ' ';
+    }
+    lines += word;
+  }
+  return lines + '\n';
+}
+
+}  // namespace flatout::report
