@@ -21,7 +21,7 @@ import onnxruntime
 import tifffile
 from PIL import Image
 
-from models import GENERATED
+from models import find_model
 
 ROOT = Path(__file__).resolve().parent.parent
 PROGRAM = ROOT / "build/release/bin/flatout"
@@ -35,16 +35,6 @@ def write_picture(path: Path, width: int, height: int) -> Path:
     strip = np.tile(sample, (1, -(-width // sample.shape[1]), 1))[:, :width]
     tifffile.imwrite(path, np.resize(strip, (height, width, 3)), photometric="rgb")
     return path
-
-
-def find_model(name: str, folder: Path) -> Path:
-    if name in GENERATED:
-        onnx.save(GENERATED[name](), folder / f"{name}.onnx")
-        return folder / f"{name}.onnx"
-    for path in (Path(name), Path(os.environ.get("FLATOUT_CORPUS", ""), "models", f"{name}.onnx")):
-        if path.is_file():
-            return path
-    raise SystemExit(f"{name} is not a file, nor a model in the folder that FLATOUT_CORPUS names")
 
 
 def run_flatout(model: Path, image: Path, *flags: str) -> dict[str, Any]:

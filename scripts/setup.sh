@@ -3,6 +3,8 @@
 
 root=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
 python="$root/.venv/bin/python"
+# For the tests and benchmarks that import the engine; the program sets it for itself.
+export ORT_DISABLE_TELEMETRY=1
 
 say() { echo "flatout: $*" >&2; }
 

@@ -23,8 +23,6 @@ void declare(const Argument& argument, CLI::App& app) {
 void take_values(const Argument& argument, const CLI::App& app) {
   const std::vector<std::string>& texts = app.get_option(argument.name)->results();
   try {
-    if (argument.kind == Argument::Kind::kOne && texts.size() > 1)
-      throw UsageError("it is given twice");
     for (const std::string& text : texts) argument.take(text);
   } catch (const UsageError& error) {
     throw UsageError("{}: {}", argument.name, error.what());

@@ -172,8 +172,8 @@ int64_t peak_resident_bytes(pid_t process) { return status_bytes(process, "VmHWM
 
 AllocationLimit::AllocationLimit(double more_bytes) {
   getrlimit(RLIMIT_DATA, &saved_);
-  const auto wanted =
-      static_cast<rlim_t>(static_cast<double>(status_bytes(0, "VmData:")) + more_bytes);
+  const auto wanted = static_cast<rlim_t>(static_cast<double>(status_bytes(0, "VmData:")) +
+                                          std::max(0.0, more_bytes));
   const rlimit lowered{std::min(wanted, saved_.rlim_cur), saved_.rlim_max};
   setrlimit(RLIMIT_DATA, &lowered);
 }

@@ -120,6 +120,7 @@ std::string format_number(double number) {
 }
 
 std::string format_duration(double seconds) {
+  if (seconds < 1e-6) return fmt::format("{:.1f} us", seconds * 1e6);
   if (seconds < 0.9995e-3) return format_number(seconds * 1e6) + " us";
   return seconds < 0.9995 ? format_number(seconds * 1e3) + " ms" : format_number(seconds) + " s";
 }

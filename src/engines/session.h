@@ -30,7 +30,9 @@ struct Setup {
   bool profiled = false;
 
   std::optional<std::string> bytes;  // What to load instead of the file.
-  double activation_bytes = 0;       // A limit on the host's memory, if above zero.
+  // Limits on the host's memory, if above zero: for its activations, and for the whole process.
+  double activation_bytes = 0;
+  double process_bytes = 0;
   std::stop_token stop;
 
   std::string precision() const { return target.precision().value_or(model.precision); }

@@ -31,30 +31,28 @@ records::Profile take_profile(const Workload& workload, const engines::Target& t
   return profile;
 }
 
-// Engines add to a node's name when they fuse it, or drop the names and keep the order.
-void fill_in_work(records::Layers& layers, const std::vector<LayerWork>& work, double growth) {
+// Engines add to an ONNX or IR node's name when they fuse it. Of a TFLite file they drop the names,
+// and keep the order.
+void fill_in_work(records::Layers& layers, const std::vector<LayerWork>& work, double growth,
+                  bool by_order) {
   std::map<std::string, const LayerWork*> by_name;
   std::vector<const LayerWork*> multiplying;
   for (const LayerWork& node : work) {
     by_name[node.name] = &node;
     if (node.flops > 0) multiplying.push_back(&node);
   }
-  const bool is_in_order =
-      std::ranges::count_if(layers, &Layer::multiplies) == std::ssize(multiplying);
+  if (by_order && std::ranges::count_if(layers, &Layer::multiplies) != std::ssize(multiplying))
+    return;
   size_t next = 0;
+  const auto node_of = [&](const Layer& layer) -> const LayerWork* {
+    if (by_order) return layer.multiplies() ? multiplying[next++] : nullptr;
+    if (by_name.contains(layer.name) || !layer.multiplies()) return by_name[layer.name];
+    return by_name[layer.name.substr(0, layer.name.find_last_of("/_"))];
+  };
   for (Layer& layer : layers) {
-    const LayerWork* node = nullptr;
-    if (layer.name.empty()) {
-      if (is_in_order && layer.multiplies()) node = multiplying[next++];
-      layer.name = node != nullptr ? node->name : layer.op;
-    } else {
-      auto found = by_name.find(layer.name);
-      if (found == by_name.end() && layer.multiplies()) {
-        found = by_name.find(layer.name.substr(0, layer.name.find_last_of("/_")));
-      }
-      if (found != by_name.end()) node = found->second;
-    }
+    const LayerWork* node = node_of(layer);
     if (node == nullptr) continue;
+    if (by_order) layer.name = node->name;
     if (layer.flops == 0 && layer.multiplies()) layer.flops = growth * node->flops;
     if (layer.bytes == 0) layer.bytes = growth * node->bytes;
   }
@@ -79,7 +77,8 @@ records::Profile Profiler::profile_against_peak(const Candidate& candidate) {
   const auto lacks_work = [](const Layer& layer) { return layer.multiplies() && layer.flops == 0; };
   if (std::ranges::any_of(profile.layers, lacks_work)) {
     const int64_t growth = result.batch / candidate.workload().inputs().shapes().unit_batch;
-    fill_in_work(profile.layers, work_of(candidate.workload()), static_cast<double>(growth));
+    fill_in_work(profile.layers, work_of(candidate.workload()), static_cast<double>(growth),
+                 candidate.workload().model().format == graph::Format::kTflite);
   }
   for (Layer& layer : profile.layers) {
     if (layer.name.empty()) layer.name = layer.op;

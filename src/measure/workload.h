@@ -1,10 +1,14 @@
 #pragma once
 
-#include "measure/agreement.h"
+#include "engines/agreement.h"
 #include "measure/inputs.h"
 #include "measure/worker.h"
 
 namespace flatout::measure {
+
+using engines::agreement_of;
+using engines::Answers;
+using engines::tolerance_for;
 
 // A model, its inputs, and the outputs that are right for them: those of the first CPU engine that
 // runs it, in fp32 unless it is quantised.

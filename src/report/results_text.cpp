@@ -85,8 +85,19 @@ std::string tables(const Results& results) {
   }
   std::string text = speed.text().empty() ? "" : speed.text() + '\n' + rest.text() + '\n';
   for (const Result& result : results) {
-    if (!result.error.empty())
-      text += wrapped(fmt::format("{} failed: {}", labels(result), result.error), 2);
+    if (result.error.empty()) continue;
+    // A sweep's rows often fail alike.
+    const auto is_alike = [&](const Result& other) {
+      return other.error == result.error && other.target == result.target &&
+             other.model == result.model;
+    };
+    if (&*std::ranges::find_if(results, is_alike) != &result) continue;
+    const int64_t others = std::ranges::count_if(results, is_alike) - 1;
+    text +=
+        wrapped(fmt::format("{}{} failed: {}", labels(result),
+                            others > 0 ? " and " + counted(others, "more row") : "", result.error),
+                2) +
+        '\n';
   }
   return text;
 }
@@ -99,7 +110,7 @@ std::string list_of(std::vector<std::string> names) {
   }
   const std::string last = names.back();
   names.pop_back();
-  return names.empty() ? last : fmt::format("{} and {}", fmt::join(names, "; "), last);
+  return names.empty() ? last : fmt::format("{} and {}", fmt::join(names, ", "), last);
 }
 
 std::string verdict(const Results& results, const records::Load& load) {

@@ -56,6 +56,7 @@ class Server {
 
   messages::Profile::Reply answer(const messages::Profile& request) {
     engines::Session& session = *sessions_.front();
+    session.run();
     const double seconds = seconds_taken([&] { session.run(); });
     return {seconds, session.profile(request.calls)};
   }

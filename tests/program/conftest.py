@@ -5,7 +5,15 @@ import pytest
 
 pytest.register_assert_rewrite("program", "reference")
 
-from program import Program  # noqa: E402
+from program import ROOT, Program  # noqa: E402
+
+
+@pytest.fixture(autouse=True)
+def software_adapter(monkeypatch):
+    """The only Vulkan adapter, under the loader's new and old names for the setting."""
+    (driver,) = ROOT.glob(".venv/lavapipe/share/vulkan/icd.d/*.json")
+    for variable in ("VK_DRIVER_FILES", "VK_ICD_FILENAMES"):
+        monkeypatch.setenv(variable, str(driver))
 
 
 @pytest.fixture

@@ -31,6 +31,16 @@ class Program:
         assert result.returncode == 0, result.stderr
         return json.loads(result.stdout)
 
+    def bench(self, model, *flags, status=0):
+        """The report of a short run."""
+        budget = [] if "--budget" in flags else ["--budget", "0.3"]
+        result = self.call("bench", self.model(model), *flags, *budget, "--json")
+        assert result.returncode == status, result.stderr
+        return json.loads(result.stdout)
+
+    def failed_bench(self, model, *flags):
+        return self.bench(model, *flags, status=1)["results"]
+
     def refusal(self, *arguments, status=1, **options):
         """The one line of a failure that has left the folder as it was."""
         before = self.files()

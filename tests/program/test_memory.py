@@ -67,7 +67,7 @@ def test_ten_times_the_height_takes_no_more_memory(flatout, source, destination,
     assert peaks[1] <= peaks[0] + 6
 
 
-@pytest.mark.parametrize("target", ["native:cpu", "ort:cpu"])
+@pytest.mark.parametrize("target", ["native:cpu", "ort:cpu", "openvino:cpu"])
 @pytest.mark.parametrize(("suffix", "size"), [("tif", (1500, 4000)), ("png", (1200, 12000))])
 def test_the_limit_that_a_refusal_asks_for_is_enough_and_is_kept(flatout, target, suffix, size):
     Image.fromarray(image(*size)).save(flatout.folder / f"in.{suffix}", compress_level=0)

@@ -35,5 +35,24 @@ TEST(Units, LongTimesAreInMinutesAndHours) {
   EXPECT_EQ(format_seconds(7500), "2 h 05 min");
 }
 
+TEST(Units, ReadsTimesAndShares) {
+  EXPECT_EQ(parse_seconds("30"), 30);
+  EXPECT_EQ(parse_seconds("500 ms"), 0.5);
+  EXPECT_EQ(parse_seconds("2MIN"), 120);
+  EXPECT_EQ(parse_share("5%"), 0.05);
+  EXPECT_EQ(parse_share("0.05"), 0.05);
+  for (const char* text : {"", "0", "-1s", "inf", "3 days"}) {
+    EXPECT_THROW(parse_seconds(text), UsageError) << text;
+  }
+}
+
+TEST(Units, TakesShortRangesWholeAndSamplesLongOnes) {
+  EXPECT_EQ(parse_counts("4, 1..3,2", 99), (std::vector<int64_t>{1, 2, 3, 4}));
+  EXPECT_EQ(parse_counts("5..40", 99), (std::vector<int64_t>{5, 6, 8, 12, 16, 24, 32, 40}));
+  for (const char* text : {"1,", "1..", "1..100", "1-4"}) {
+    EXPECT_THROW(parse_counts(text, 99), UsageError) << text;
+  }
+}
+
 }  // namespace
 }  // namespace flatout

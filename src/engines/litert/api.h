@@ -15,6 +15,8 @@ using Handle = void*;
 enum Hardware : uint8_t { kCpu = 1, kGpu = 2 };
 enum LockMode : uint8_t { kRead = 0, kWrite = 1 };
 
+inline constexpr int kHostBuffer = 1;
+
 struct Layout {
   uint32_t rank : 7;
   uint32_t has_strides : 1;
@@ -95,6 +97,7 @@ struct Api {
   FLATOUT_LITERT(CreateManagedTensorBufferFromRequirements,
                  Status(Handle, const TensorType*, Handle, Handle*));
   FLATOUT_LITERT(DestroyTensorBuffer, void(Handle));
+  FLATOUT_LITERT(GetTensorBufferType, Status(Handle, int*));
   FLATOUT_LITERT(LockTensorBuffer, Status(Handle, void**, int));
   FLATOUT_LITERT(UnlockTensorBuffer, Status(Handle));
 

@@ -159,9 +159,15 @@ class CompiledModel : public Session {
   records::Placement placement() override { return placement_; }
 
   records::Copies copies() override {
-    if (!is_gpu_) return {};
-    return {least_seconds([&] { copy(inputs_, kWrite); }),
-            least_seconds([&] { copy(outputs_, kRead); })};
+    // From a buffer in the host's memory the accelerator copies by itself, and doesn't tell.
+    const auto time = [&](const std::vector<Port>& ports, LockMode mode) -> std::optional<double> {
+      for (const Port& port : ports) {
+        if (ask<int>(lrt_.GetTensorBufferType, port.buffer.get()) == kHostBuffer)
+          return std::nullopt;
+      }
+      return least_seconds([&] { copy(ports, mode); });
+    };
+    return {time(inputs_, kWrite), time(outputs_, kRead)};
   }
 
   std::vector<records::Layers> profile(int calls) override {
@@ -266,22 +272,26 @@ class CompiledModel : public Session {
                           {type.layout.dims.begin(), type.layout.dims.begin() + type.layout.rank})};
   }
 
-  // A delegate's own events have a length and no start; those of its node then count twice.
-  records::Layers layers_of(const std::vector<ProfileEvent>& events) const {
+  // A delegate's node is followed by the events inside it, if it tells of any, and those stand for
+  // it.
+  static records::Layers layers_of(const std::vector<ProfileEvent>& events) {
     records::Layers layers;
-    double clock = 0;
+    std::string device = "CPU";
+    bool follows_node = false;
     for (const ProfileEvent& event : events) {
       const std::string tag = event.tag == nullptr ? "" : event.tag;
-      const bool is_inner = event.kind == ProfileEvent::kDelegateOperator ||
-                            event.kind == ProfileEvent::kProfiledDelegateOperator;
-      if (!is_inner && (event.kind != ProfileEvent::kOperator || contains(tag, "XNNPack")))
+      const bool is_node = event.kind == ProfileEvent::kOperator;
+      if (!is_node && event.kind != ProfileEvent::kDelegateOperator &&
+          event.kind != ProfileEvent::kProfiledDelegateOperator)
         continue;
-      const bool on_gpu =
-          is_gpu_ && !is_inner && (contains(tag, "GPU") || contains(tag, "DELEGATE"));
-      const double seconds = 1e-6 * static_cast<double>(event.elapsed_us);
-      layers.push_back(
-          {"", split(tag, '(').front(), tag, on_gpu ? "GPU" : "CPU", "", clock, seconds});
-      clock += seconds;
+      if (is_node) device = tag.starts_with("LITERT_") ? "GPU" : "CPU";
+      if (!is_node && follows_node &&
+          contains(lower_case(layers.back().kernel), device == "GPU" ? "litert_" : "xnnpack"))
+        layers.pop_back();
+      follows_node = is_node;
+      const double start = layers.empty() ? 0 : layers.back().start_seconds + layers.back().seconds;
+      layers.push_back({"", split(tag, '(').front(), tag, device, "", start,
+                        1e-6 * static_cast<double>(event.elapsed_us)});
     }
     return layers;
   }

@@ -13,7 +13,7 @@ Engine engine();
 // Throws UsageError if the processor lacks those that the target asks for.
 const stream::cpu::Kernels& kernels_for(const Target& target);
 
-// This many threads' fp32 multiply-adds from the first cache, and their copying through memory.
+// This many threads' fp32 multiply-adds, and their copying through memory.
 records::Peak measure_peak(int threads);
 // The same arithmetic, for a millisecond or two: a yardstick for the machine's present speed.
 double measure_flops_per_second(int threads, double seconds);

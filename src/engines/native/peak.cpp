@@ -1,3 +1,4 @@
+#include <latch>
 #include <thread>
 
 #include "core/clock.h"
@@ -35,36 +36,18 @@ double repeats_per_second(double seconds, const Work& work) {
 }
 
 double multiply_rate(const Kernels& kernels, double seconds) {
-  constexpr int64_t kPixels = 24;
-  constexpr int64_t kDepth = 96;
-  const int64_t lanes = kernels.lanes;
-  const int64_t vectors = kernels.widest_panel;
-  const Floats pixels(kPixels * kDepth);
-  const Floats weights(kDepth * vectors * lanes);
-  const Floats out(kPixels * vectors * lanes);
-  std::vector<stream::cpu::Chunk> chunks;
-  for (int64_t channel = 0; channel < kDepth; channel += lanes) {
-    chunks.push_back({pixels.data() + channel * kPixels, lanes});
-  }
-  stream::cpu::PrefetchQueue nothing;
-  stream::cpu::Product product{.chunks = chunks,
-                               .count = kPixels,
-                               .weights = weights.data(),
-                               .vectors = vectors,
-                               .out_stride = lanes,
-                               .prefetch = &nothing};
-  for (int64_t v = 0; v < vectors; ++v) product.out[v] = out.data() + v * kPixels * lanes;
-  constexpr int kRepeats = 16;
-  return 2.0 * kRepeats * static_cast<double>(kPixels * kDepth * vectors * lanes) *
-         repeats_per_second(seconds, [&] {
-           for (int i = 0; i < kRepeats; ++i) kernels.multiply(product);
-         });
+  const Floats zeros(kernels.lanes);
+  double flops = 0;
+  const double repeats =
+      repeats_per_second(seconds, [&] { flops = kernels.burn(10000, zeros.data()); });
+  return repeats * flops;
 }
 
 // Bytes read and written.
-double copy_rate(const Kernels& kernels, int64_t floats, double seconds) {
+double copy_rate(const Kernels& kernels, int64_t floats, double seconds, std::latch& ready) {
   const Pages memory(2 * floats);
-  std::fill_n(memory.data(), floats, 1.0F);
+  std::fill_n(memory.data(), 2 * floats, 1.0F);
+  ready.arrive_and_wait();
   return 2.0 * sizeof(float) * static_cast<double>(floats) * repeats_per_second(seconds, [&] {
            kernels.copy(memory.data(), kernels.lanes, memory.data() + floats, kernels.lanes,
                         floats / kernels.lanes);
@@ -87,7 +70,9 @@ records::Peak measure_peak(int threads) {
     peak.flops_per_second =
         std::max(peak.flops_per_second, measure_flops_per_second(threads, 0.01));
   }
-  peak.bytes_per_second = on_threads(threads, [&] { return copy_rate(kernels, floats, 0.15); });
+  std::latch ready(threads);
+  peak.bytes_per_second =
+      on_threads(threads, [&] { return copy_rate(kernels, floats, 0.15, ready); });
   return peak;
 }
 

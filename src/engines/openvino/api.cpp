@@ -43,7 +43,8 @@ void check(ov_status_e status) {
   const char* last = FLATOUT_OV(ov_get_last_err_msg)();
   const std::string message = last != nullptr ? last : FLATOUT_OV(ov_get_error_info)(status);
   FLATOUT_OV(ov_free)(last);
-  for (const char* words : {"Failed to allocate", "bad_alloc", "could not allocate"}) {
+  for (const char* words :
+       {"Failed to allocate", "bad_alloc", "could not allocate", "can't alloc"}) {
     if (contains(message, words)) throw OutOfMemory("OpenVINO ran out of memory");
   }
   throw Error("OpenVINO says: {}", without_source_places(message));

@@ -24,7 +24,7 @@ std::string precision_named(const std::string& text) {
   return found == names.end() ? "" : found->second;
 }
 
-Options properties(const Setup& setup) {
+Options properties(const Setup& setup, const std::string& capabilities) {
   const Target& target = setup.target;
   const auto yes_if = [](bool condition) { return condition ? "YES" : "NO"; };
   Options all = target.options;
@@ -36,10 +36,11 @@ Options properties(const Setup& setup) {
   if (target.device.starts_with("npu")) return all;
 
   all.emplace("NUM_STREAMS", std::to_string(target.streams()));
-  // Left to itself, it drops to bf16 or fp16 wherever the device has them.
+  // Left to itself it drops to 16 bits, and asked for a kind that it lacks, it takes the other.
   const std::string precision = setup.precision();
-  all.emplace("INFERENCE_PRECISION_HINT",
-              precision == "fp16" ? "f16" : (precision == "bf16" ? "bf16" : "f32"));
+  const bool is_narrow = precision.ends_with("16") && contains(capabilities, upper_case(precision));
+  const char* narrow = precision == "fp16" ? "f16" : "bf16";
+  all.emplace("INFERENCE_PRECISION_HINT", is_narrow ? narrow : "f32");
   if (target.device != "cpu") {
     all.emplace("ALLOW_AUTO_BATCHING", "NO");
     return all;
@@ -94,7 +95,9 @@ struct Compiled {
       : file(setup.model), device(upper_case(setup.target.device)), name(full_name(core, device)) {
     const Model source = read_model(core, setup);
     fix_shapes(source, setup);
-    for (const auto& [key, value] : properties(setup)) {
+    const std::string capabilities = get_text(FLATOUT_OV(ov_core_get_property), core.get(),
+                                              device.c_str(), "OPTIMIZATION_CAPABILITIES");
+    for (const auto& [key, value] : properties(setup, capabilities)) {
       check(
           FLATOUT_OV(ov_core_set_property)(core.get(), device.c_str(), key.c_str(), value.c_str()));
     }
@@ -122,7 +125,7 @@ class Request : public Session {
         request_(create(FLATOUT_OV(ov_infer_request_free),
                         FLATOUT_OV(ov_compiled_model_create_infer_request),
                         compiled_->model.get())),
-        activation_bytes_(compiled_->device == "CPU" ? setup.activation_bytes : 0),
+        process_bytes_(compiled_->device == "CPU" ? setup.process_bytes : 0),
         on_stop_(setup.stop, [this] { FLATOUT_OV(ov_infer_request_cancel)(request_.get()); }) {}
 
   void set_inputs(const Tensors& inputs) override {
@@ -140,12 +143,14 @@ class Request : public Session {
   }
 
   void run() override {
+    ++calls_;
     if (is_asynchronous_) {
       check(FLATOUT_OV(ov_infer_request_start_async)(request_.get()));
       return check(FLATOUT_OV(ov_infer_request_wait)(request_.get()));
     }
     // It has no limit of its own.
-    if (activation_bytes_ > 0 && !limit_) limit_.emplace(activation_bytes_);
+    if (process_bytes_ > 0 && !limit_)
+      limit_.emplace(process_bytes_ - static_cast<double>(resident_bytes()));
     check(FLATOUT_OV(ov_infer_request_infer)(request_.get()));
   }
 
@@ -179,10 +184,20 @@ class Request : public Session {
             is_cpu ? 0 : 1};
   }
 
-  // It gives each layer's mean so far, in whole microseconds, and no starting times.
+  // The CPU gives each layer's mean over all calls, the cold first one too, and no starting times.
   std::vector<records::Layers> profile(int calls) override {
+    const records::Layers before = layers(true);
+    const auto earlier_calls = static_cast<double>(calls_);
     for (int i = 0; i < calls; ++i) run();
-    return {layers(true)};
+    records::Layers after = layers(true);
+    double clock = 0;
+    for (size_t i = 0; i < after.size(); clock += after[i++].seconds) {
+      after[i].start_seconds = clock;
+      if (compiled_->device != "CPU" || before.size() != after.size()) continue;
+      const double change = (after[i].seconds - before[i].seconds) * earlier_calls / calls;
+      after[i].seconds = std::max(0.0, after[i].seconds + change);
+    }
+    return {after};
   }
 
  private:
@@ -213,13 +228,11 @@ class Request : public Session {
     ov_profiling_info_list_t list{};
     if (FLATOUT_OV(ov_infer_request_get_profiling_info)(request_.get(), &list) != OK) return {};
     records::Layers layers;
-    double clock = 0;
     for (const ov_profiling_info_t& info : std::span(list.profiling_infos, list.size)) {
       if (only_timed && info.status != ov_profiling_info_t::EXECUTED) continue;
       const double seconds = 1e-6 * static_cast<double>(info.real_time);
       layers.push_back({info.node_name, info.node_type, info.exec_type, compiled_->device,
-                        precision_named(info.exec_type), clock, seconds});
-      clock += seconds;
+                        precision_named(info.exec_type), 0, seconds});
     }
     FLATOUT_OV(ov_profiling_info_list_free)(&list);
     return layers;
@@ -227,9 +240,10 @@ class Request : public Session {
 
   std::shared_ptr<const Compiled> compiled_;
   bool is_asynchronous_;
+  int64_t calls_ = 0;
   Tensors inputs_;
   std::shared_ptr<ov_infer_request_t> request_;
-  double activation_bytes_;
+  double process_bytes_;
   std::optional<AllocationLimit> limit_;
   std::stop_callback<std::function<void()>> on_stop_;
 };

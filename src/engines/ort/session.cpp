@@ -35,17 +35,22 @@ std::string affinities(int threads, int stream) {
   return fmt::format("{}", fmt::join(chosen, ";"));
 }
 
+// A device's memory is not the host's, and WebGPU computes wrongly from the environment's.
+bool has_limited_arena(const Setup& setup) {
+  return setup.activation_bytes > 0 && setup.target.device == "cpu";
+}
+
 Options session_entries(const Setup& setup, int stream) {
   const Target& target = setup.target;
   Options entries = target.options;
   std::erase_if(entries, [](const auto& entry) { return !is_session_key(entry.first); });
   if (const auto spin = target.option("spin")) entries["session.intra_op.allow_spinning"] = *spin;
-  if (target.option("denormals") == "flush") entries["session.set_denormal_as_zero"] = "1";
+  if (target.option("denormals") == "flush") entries.emplace("session.set_denormal_as_zero", "1");
   const int threads = target.threads_a_stream().value_or(1);
   if (target.flag("pin") == true && threads > 1) {
     entries["session.intra_op_thread_affinities"] = affinities(threads, stream);
   }
-  if (setup.activation_bytes > 0) {
+  if (has_limited_arena(setup)) {
     entries.insert({{"session.use_env_allocators", "1"}, {"session.force_spinning_stop", "1"}});
   }
   return entries;
@@ -189,7 +194,7 @@ class OrtStream : public Session {
     if (target_.flag("optimize") == false) {
       check(ort_.SetSessionGraphOptimizationLevel(options.get(), ORT_DISABLE_ALL));
     }
-    if (setup.activation_bytes > 0) {
+    if (has_limited_arena(setup)) {
       arena_ = limit_arena(setup, memory_);
       // A pattern would reserve a second copy of the activations for each size of tile.
       check(ort_.DisableMemPattern(options.get()));

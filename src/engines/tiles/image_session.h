@@ -12,7 +12,9 @@ class ImageSession {
   // engine's own code and tables.
   static double overhead_bytes(const ImageJob& job);
 
-  ImageSession(const ImageJob& job, const Engine& engine, double activation_bytes);
+  // Throws Error, also if a device other than the CPU gets a small image wrong.
+  ImageSession(const ImageJob& job, const Engine& engine, double activation_bytes,
+               double process_bytes);
 
   // Runs `area` of the image, which may reach outside it. The result is valid until the next call.
   // Throws OutOfMemory, Cancelled or Error.
@@ -21,6 +23,8 @@ class ImageSession {
   const std::optional<records::Placement>& placement() const { return placement_; }
 
  private:
+  void check_against_cpu(const ImageJob& job, const Engine& engine, Setup setup);
+
   PixelSource& source_;
   int64_t channels_;
   graph::Layout layout_;

@@ -41,7 +41,7 @@ class OpaqueRunner : public ImageRunner {
                     largest.pixels() * static_cast<double>(largest.channels) * sizeof(float);
     try {
       if (budget.bytes <= 0) throw OutOfMemory("no room");
-      session_.emplace(job, engine, budget.bytes);
+      session_.emplace(job, engine, budget.bytes, budget.limit_bytes);
       run_first_accepted(job, sizes);
       if (network.has_baked_size() && network.declared_size() == Size{}) {
         require_output_to_follow(job);

@@ -29,7 +29,8 @@ class TiledRunner : public ImageRunner {
       budget_.require(tiling_.memory_bytes(kept, 1, budget_), "tiling");
     }
     plan_ = {result, kept, tiling_.work_factor(kept), kept == result.size ? "whole" : "tiled"};
-    session_.emplace(job, engine, budget_.bytes - tiling_.memory_bytes(kept, 0, budget_));
+    session_.emplace(job, engine, budget_.bytes - tiling_.memory_bytes(kept, 0, budget_),
+                     budget_.limit_bytes);
   }
 
   const ImagePlan& plan() const override { return plan_; }

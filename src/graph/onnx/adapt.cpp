@@ -15,25 +15,27 @@ class BatchGrower {
   BatchGrower(onnx::ModelProto& proto, const ModelFile& model, int64_t growth)
       : proto_(proto), graph_(*proto.mutable_graph()), growth_(growth) {
     for (const InputSpec& input : model.inputs) batched_.insert(input.name);
+    live_ = batched_;
     for (const auto& weights : graph_.initializer()) constants_[weights.name()] = &weights;
   }
 
   void run() {
     nodes_.Swap(graph_.mutable_node());
     for (onnx::NodeProto node : nodes_) {
-      if (node.input().empty() || node.output().empty()) {
-        note_constant(node);
-      } else if (std::ranges::any_of(node.input(), [&](auto& in) { return is_batched(in); })) {
-        grow(node);
-        if (node.op_type() != "Shape") batched_.insert(node.output().begin(), node.output().end());
-      }
+      const auto reads = [&](const std::set<std::string>& names) {
+        return std::ranges::any_of(node.input(),
+                                   [&](const auto& in) { return names.contains(in); });
+      };
+      note_constant(node);
+      const bool is_batched = reads(batched_) && node.op_type() != "Shape";
+      if (is_batched) grow(node);
+      if (is_batched) batched_.insert(node.output().begin(), node.output().end());
+      if (reads(live_)) live_.insert(node.output().begin(), node.output().end());
       *graph_.add_node() = std::move(node);
     }
   }
 
  private:
-  bool is_batched(const std::string& name) const { return batched_.contains(name); }
-
   void note_constant(const onnx::NodeProto& node) {
     if (node.op_type() != "Constant" || node.attribute().empty() || node.output().empty()) return;
     constants_[node.output(0)] = &kept_.emplace_back(node.attribute(0).t());
@@ -50,24 +52,23 @@ class BatchGrower {
       dims[0] *= growth_;
       node.set_input(size_input, add_constant(dims));
     }
-    if (op == "Concat") {
+    if (op == "Concat" && !node.attribute().empty() && node.attribute(0).i() != 0) {
       for (std::string& input : *node.mutable_input()) repeat_if_constant(input);
     }
   }
 
   // Such as a transformer's class token.
   void repeat_if_constant(std::string& name) {
-    const auto found = constants_.find(name);
-    if (found == constants_.end() || found->second->dims_size() < 2) return;
-    Ints repeats(found->second->dims_size(), 1);
-    repeats[0] = growth_;
-    const std::string repeats_name = add_constant(repeats);
-    onnx::NodeProto& tile = *graph_.add_node();
-    tile.set_op_type("Tile");
-    tile.add_input(name);
-    tile.add_input(repeats_name);
-    name = repeats_name + ".repeated";
-    tile.add_output(name);
+    if (live_.contains(name)) return;
+    onnx::NodeProto& repeat = *graph_.add_node();
+    repeat.set_op_type("Concat");
+    onnx::AttributeProto& axis = *repeat.add_attribute();
+    axis.set_name("axis");
+    axis.set_type(onnx::AttributeProto::INT);
+    axis.set_i(0);
+    for (int64_t i = 0; i < growth_; ++i) repeat.add_input(name);
+    name = fmt::format("flatout.repeated.{}", graph_.node_size());
+    repeat.add_output(name);
   }
 
   std::string add_constant(const Ints& values) {
@@ -83,7 +84,8 @@ class BatchGrower {
   onnx::GraphProto& graph_;
   int64_t growth_;
   google::protobuf::RepeatedPtrField<onnx::NodeProto> nodes_;
-  std::set<std::string> batched_;
+  std::set<std::string> live_;     // All that depends on the inputs, or on their shapes.
+  std::set<std::string> batched_;  // What depends on their values.
   std::map<std::string, const onnx::TensorProto*> constants_;
   std::deque<onnx::TensorProto> kept_;
 };

@@ -44,10 +44,10 @@ Kernels kernels() {
   if (HWY_TARGET == HWY_AVX3) name = "avx512";
   if (HWY_TARGET == HWY_AVX2) name = "avx2";
   if (HWY_TARGET == HWY_NEON) name = "neon";
-  return {
-      name,          kLanes,         kWidestPanel, multiply,    to_winograd, doubled_to_winograd,
-      from_winograd, weighted_sum,   maximum,      interpolate, copy,        pick_lanes,
-      apply,         across_channels};
+  return {name,         kLanes,      kWidestPanel,        multiply,
+          burn,         to_winograd, doubled_to_winograd, from_winograd,
+          weighted_sum, maximum,     interpolate,         copy,
+          pick_lanes,   apply,       across_channels};
 }
 
 }  // namespace

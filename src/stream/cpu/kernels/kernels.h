@@ -80,6 +80,8 @@ struct Kernels {
   int64_t widest_panel;
 
   void (*multiply)(const Product&);
+  // Nothing but multiply-adds in registers, for as long as `steps` take. Returns their arithmetic.
+  double (*burn)(int64_t steps, float* out);
   void (*to_winograd)(const TileRun&);
   // From four rows, as if each pixel were doubled and the patch began on the second of a pair.
   void (*doubled_to_winograd)(const TileRun&);

@@ -101,3 +101,17 @@ void multiply_up_to(const Product& product) {
 }
 
 void multiply(const Product& product) { multiply_up_to(product); }
+
+double burn(int64_t steps, float* out) {
+  constexpr int kChains = 12;
+  const Vec factor = load(out);
+  std::array<Vec, kChains> chains{};
+  FLATOUT_UNROLL for (int i = 0; i < kChains; ++i) chains[i] = splat(static_cast<float>(i));
+  for (int64_t step = 0; step < steps; ++step) {
+    FLATOUT_UNROLL for (Vec& chain : chains) chain = hn::MulAdd(factor, factor, chain);
+  }
+  Vec sum = splat(0);
+  FLATOUT_UNROLL for (const Vec chain : chains) sum += chain;
+  store(sum * factor, out);
+  return 2.0 * kChains * kLanes * static_cast<double>(steps);
+}

@@ -1,8 +1,8 @@
-#include "measure/agreement.h"
+#include "engines/agreement.h"
 
 #include <cmath>
 
-namespace flatout::measure {
+namespace flatout::engines {
 namespace {
 
 // So that a map which is all but zero isn't judged on its rounding.
@@ -98,4 +98,4 @@ records::Agreement agreement_of(const Answers& got, const Answers& expected, int
   return agreement;
 }
 
-}  // namespace flatout::measure
+}  // namespace flatout::engines

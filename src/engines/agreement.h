@@ -2,7 +2,7 @@
 
 #include "records/result.h"
 
-namespace flatout::measure {
+namespace flatout::engines {
 
 // The outputs of several calls.
 using Answers = std::vector<Tensors>;
@@ -13,4 +13,4 @@ double tolerance_for(std::string_view precision);
 // `batch` items a call. Outputs of other sizes give an infinite error. The tolerance is left unset.
 records::Agreement agreement_of(const Answers& got, const Answers& expected, int64_t batch);
 
-}  // namespace flatout::measure
+}  // namespace flatout::engines

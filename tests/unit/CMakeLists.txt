@@ -1,5 +1,0 @@
-find_package(GTest REQUIRED)
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_executable(flatout_tests ${sources})
-target_link_libraries(flatout_tests PRIVATE flatout_stream GTest::gtest_main)
-add_test(NAME unit COMMAND flatout_tests --gtest_brief=1)
