@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(flatout VERSION 0.1.0 LANGUAGES CXX)
+project(flatout VERSION 0.2.0 LANGUAGES CXX)
 
 option(FLATOUT_IMAGE_FILES "Build the modules that read and write image files" ON)
 option(FLATOUT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)

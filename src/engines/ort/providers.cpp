@@ -75,7 +75,8 @@ std::string nvidia_name(const Options& options) {
 }
 
 void append_cuda(const Options& given, OrtSessionOptions* options) {
-  if (given.empty()) {
+  // The older function does not say which of its libraries is missing.
+ if (given.empty() && !has_api(11)) {
     return check(library().get<OrtStatus*(OrtSessionOptions*, int)>(
         "OrtSessionOptionsAppendExecutionProvider_CUDA")(options, 0));
   }
