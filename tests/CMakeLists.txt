@@ -2,7 +2,7 @@ find_package(GTest REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(flatout_tests ${sources})
 target_link_libraries(flatout_tests PRIVATE
-  flatout_diagnose flatout_measure flatout_stream GTest::gtest_main)
+  flatout_commands flatout_stream GTest::gtest_main)
 target_compile_definitions(flatout_tests PRIVATE FLATOUT_NOISE="${CMAKE_CURRENT_SOURCE_DIR}/noise")
 add_test(NAME unit COMMAND flatout_tests --gtest_brief=1)
 

@@ -3,7 +3,6 @@
 #include "cli/measuring.h"
 #include "cli/output.h"
 #include "commands/bench.h"
-#include "report/progress_bar.h"
 
 namespace flatout::cli {
 namespace {
@@ -16,25 +15,14 @@ struct Bench {
 
   ExitStatus run() {
     options.stop = stop_on_interrupt(line_of("interrupted"));
-    ReportFiles files(options, options.baseline);
+    ReportFiles files(options, {options.baseline, options.plan});
     OutputFile* csv_file = files.open(csv);
     OutputFile* trace_file = files.open(trace);
-    records::BenchRecord record;
-    {
-      report::ProgressBar bar;
-      options.on_progress = [&](std::string_view doing, double done) { bar.show(doing, done); };
-      record = commands::bench(options);
-    }
-    if (record.results.empty() && record.interrupted) throw Cancelled();
+    const records::BenchRecord record = with_progress(options, commands::bench);
     print(record, as_json);
-    // An earlier file is worth more than one with nothing measured.
-    if (std::ranges::any_of(record.results, &records::Result::is_measured)) {
-      if (csv_file != nullptr) csv_file->commit(report::to_csv(record.results));
-      if (trace_file != nullptr) trace_file->commit(report::to_trace(record.results));
-    }
-    if (record.interrupted) throw Cancelled();
-    if (!record.failure.empty()) throw Error("{}", record.failure);
-    return kDone;
+    if (trace_file != nullptr && record.has_figures())
+      trace_file->commit(report::to_trace(record.results));
+    return finish(record, csv_file);
   }
 };
 
@@ -45,7 +33,8 @@ Command bench_command() {
   commands::BenchOptions& options = state->options;
   std::vector<Argument> arguments = measuring_arguments(options);
   arguments.insert(arguments.end(),
-                   {flag("--profile", "Time each layer too", options.profile),
+                   {value("--plan", "FILE", "Measure the settings that tune saved", options.plan),
+                    flag("--profile", "Time each layer too", options.profile),
                     value("--trace", "FILE", "Write a timeline that Perfetto opens", state->trace),
                     value("--baseline", "FILE",
                           "Compare with what an earlier 'bench --json' printed", options.baseline),

@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "core/units.h"
+
 namespace flatout::cli {
 
 enum ExitStatus : uint8_t { kDone = 0, kFailed = 1, kWrongUsage = 2 };
@@ -46,6 +48,12 @@ template <class Value>
 Argument values(std::string name, std::string type, std::string help, std::vector<Value>& list) {
   return {std::move(name), std::move(type), std::move(help),
           [&list](const std::string& text) { list.emplace_back(text); }, Argument::Kind::kMany};
+}
+
+inline constexpr int64_t kMostBatch = 1 << 24;
+
+inline auto counts_up_to(int64_t largest) {
+  return [largest](std::string_view text) { return parse_counts(text, largest); };
 }
 
 // Runs the command that the line names. Throws UsageError, and what the command throws.

@@ -9,5 +9,6 @@ Command run_command();
 Command inspect_command();
 Command devices_command();
 Command bench_command();
+Command tune_command();
 
 }  // namespace flatout::cli

@@ -2,14 +2,10 @@
 
 #include <fmt/ranges.h>
 
+#include "report/results_json.h"
+
 namespace flatout::cli {
 namespace {
-
-constexpr int64_t kMostBatch = 1 << 24;
-
-auto counts_up_to(int64_t largest) {
-  return [largest](std::string_view text) { return parse_counts(text, largest); };
-}
 
 std::vector<std::string> parse_precisions(std::string_view text) {
   std::vector<std::string> precisions = split(text, ',');
@@ -77,12 +73,14 @@ std::vector<Argument> measuring_arguments(commands::MeasureOptions& options) {
 }
 
 ReportFiles::ReportFiles(const commands::MeasureOptions& options,
-                         const std::optional<std::filesystem::path>& other_input)
+                         std::initializer_list<std::optional<std::filesystem::path>> other_inputs)
     : models_(options.models), inputs_(options.models) {
   for (const std::string& text : options.inputs.files) {
     inputs_.insert(inputs_.end(), {text, text.substr(text.find('=') + 1)});
   }
-  if (other_input) inputs_.push_back(*other_input);
+  for (const auto& other : other_inputs) {
+    if (other) inputs_.push_back(*other);
+  }
 }
 
 OutputFile* ReportFiles::open(const std::optional<std::filesystem::path>& path) {
@@ -96,6 +94,13 @@ OutputFile* ReportFiles::open(const std::optional<std::filesystem::path>& path) 
     }
   }
   return &files_.emplace_back(*path);
+}
+
+ExitStatus finish(const records::BenchRecord& record, OutputFile* csv_file) {
+  if (csv_file != nullptr && record.has_figures()) csv_file->commit(report::to_csv(record.results));
+  if (record.interrupted) throw Cancelled();
+  if (!record.failure.empty()) throw Error("{}", record.failure);
+  return kDone;
 }
 
 }  // namespace flatout::cli

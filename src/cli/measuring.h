@@ -3,6 +3,7 @@
 #include "cli/command_line.h"
 #include "commands/measuring.h"
 #include "core/output_file.h"
+#include "report/progress_bar.h"
 
 namespace flatout::cli {
 
@@ -15,7 +16,7 @@ class ReportFiles {
  public:
   // None of these is ever overwritten.
   ReportFiles(const commands::MeasureOptions& options,
-              const std::optional<std::filesystem::path>& other_input);
+              std::initializer_list<std::optional<std::filesystem::path>> other_inputs);
 
   // Null without a path. Throws Error.
   OutputFile* open(const std::optional<std::filesystem::path>& path);
@@ -25,5 +26,18 @@ class ReportFiles {
   std::vector<std::filesystem::path> inputs_;
   std::deque<OutputFile> files_;
 };
+
+// Runs `command` under a progress bar. Throws Cancelled if it was stopped before it had a row.
+template <class Options, class Function>
+auto with_progress(Options& options, const Function& command) {
+  report::ProgressBar bar;
+  options.on_progress = [&](std::string_view doing, double done) { bar.show(doing, done); };
+  auto record = command(options);
+  if (record.results.empty() && record.interrupted) throw Cancelled();
+  return record;
+}
+
+// Writes the table, if there is a file and anything was measured. Throws what ended the command.
+ExitStatus finish(const records::BenchRecord& record, OutputFile* csv_file);
 
 }  // namespace flatout::cli

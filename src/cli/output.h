@@ -7,6 +7,7 @@
 #include "report/results_json.h"
 #include "report/results_text.h"
 #include "report/text.h"
+#include "report/tune_text.h"
 
 namespace flatout::cli {
 

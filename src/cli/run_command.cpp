@@ -49,6 +49,7 @@ Command run_command() {
                  options.memory_bytes, parse_bytes),
            value("--tile", "WxH", "Size of the pieces, halo not counted (default: from the memory)",
                  options.tile, parse_size),
+           value("--plan", "FILE", "Settings that tune saved", options.plan),
            json_flag(state->as_json)},
           [state] { return state->run(); }};
 }

@@ -1,5 +1,6 @@
 #include "commands/bench.h"
 
+#include "commands/plans.h"
 #include "core/clock.h"
 #include "diagnose/baseline.h"
 #include "diagnose/results.h"
@@ -56,17 +57,22 @@ std::vector<Target> settings_for(const Target& target, const BenchOptions& optio
 }
 
 std::vector<Candidate> candidates_for(const Field& field, const BenchOptions& options,
-                                      const records::Load& load) {
+                                      const records::Load& load,
+                                      const std::optional<records::Plan>& plan) {
   std::vector<Candidate> candidates;
   for (const Entry& entry : field.entries) {
-    const std::vector<int64_t> asked{entry.workload->inputs().shapes().asked_batch};
+    const std::vector<int64_t> asked{plan ? plan->batch
+                                          : entry.workload->inputs().shapes().asked_batch};
+    const bool is_planned = plan && &entry == &field.entries.front();
     for (const Target& target : settings_for(entry.target, options, load)) {
       for (const int64_t batch : options.batches.empty() ? asked : options.batches) {
         if (candidates.size() == kMostCandidates) {
           throw UsageError("that sweep has over {} rows; 'flatout tune' searches instead",
                            kMostCandidates);
         }
-        candidates.emplace_back(*entry.workload, entry.asked, target, batch, load);
+        Target routed = target;
+        if (is_planned) routed.options.merge(target_for(*plan, batch).options);
+        candidates.emplace_back(*entry.workload, entry.asked, routed, batch, load);
       }
     }
   }
@@ -74,6 +80,17 @@ std::vector<Candidate> candidates_for(const Field& field, const BenchOptions& op
   std::ranges::stable_sort(candidates, {},
                            [](const Candidate& candidate) { return candidate.result().batch; });
   return candidates;
+}
+
+// The plan becomes the first target, and its shapes those that are not given.
+records::Plan apply_plan(BenchOptions& options, std::vector<std::string>& notes) {
+  if (options.models.size() != 1) throw UsageError("a plan is for one model");
+  records::Plan plan = open_plan(*options.plan, options.models.front(), notes);
+  options.targets.insert(options.targets.begin(), plan.settings);
+  measure::InputOptions& inputs = options.inputs;
+  if (inputs.shapes.empty() && !inputs.image && inputs.files.empty())
+    inputs.planned_shapes = plan.shapes;
+  return plan;
 }
 
 void add_profiles(std::vector<Candidate>& candidates, const BenchOptions& options,
@@ -122,13 +139,15 @@ void judge(records::BenchRecord& record, const records::BenchRecord& baseline,
 
 }  // namespace
 
-records::BenchRecord bench(const BenchOptions& options) {
+records::BenchRecord bench(BenchOptions options) {
   const double start = now_seconds();
-  records::BenchRecord record{.load = load_of(options)};
+  records::BenchRecord record;
+  const auto plan = options.plan ? std::optional(apply_plan(options, record.notes)) : std::nullopt;
+  record.load = load_of(options);
   const auto baseline = read_baseline(options, record.load);
   Field field(options);
-  record.notes = field.notes;
-  std::vector<Candidate> candidates = candidates_for(field, options, record.load);
+  std::ranges::copy(field.notes, std::back_inserter(record.notes));
+  std::vector<Candidate> candidates = candidates_for(field, options, record.load, plan);
 
   const auto goal = record.load.has_rate() ? measure::Goal::kLatency : measure::Goal::kThroughput;
   const double usual_budget = std::clamp(4.0 * static_cast<double>(candidates.size()), 10.0, 60.0);
@@ -143,7 +162,7 @@ records::BenchRecord bench(const BenchOptions& options) {
   for (Candidate& candidate : candidates) {
     records::Result& result = candidate.result();
     const bool is_unreached = result.error.empty() && result.blocks.empty();
-    if (is_unreached || (candidate.is_unsupported() && options.targets.empty())) continue;
+    if (is_unreached || (result.is_unsupported && options.targets.empty())) continue;
     record.results.push_back(std::move(result));
   }
   candidates.clear();

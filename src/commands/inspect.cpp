@@ -2,7 +2,9 @@
 
 #include <numeric>
 
+#include "core/machine.h"
 #include "engines/engines.h"
+#include "tune/tile_table.h"
 
 namespace flatout::commands {
 namespace {
@@ -43,9 +45,14 @@ ModelRecord::Geometry describe(const graph::Geometry& geometry) {
 
 }  // namespace
 
-ModelRecord inspect(const std::filesystem::path& model) {
-  const graph::OnnxModel onnx = graph::read_onnx(model);
-  ModelRecord record{.model = model,
+ModelRecord inspect(const InspectOptions& options) {
+  if (options.image) tune::require_side_limit(*options.image);
+  if (!options.image &&
+      (options.memory_bytes || !options.tiles.empty() || !options.batches.empty())) {
+    throw UsageError("--memory, --tile and --batch are about the tiles of an --image");
+  }
+  const graph::OnnxModel onnx = graph::read_onnx(options.model);
+  ModelRecord record{.model = options.model,
                      .opset = onnx.opset,
                      .parameters = count_parameters(onnx),
                      .inputs = describe(onnx.inputs),
@@ -59,9 +66,17 @@ ModelRecord inspect(const std::filesystem::path& model) {
     record.target = choice.target.name();
     record.native = choice.target.engine == "native";
     record.reason = choice.reason;
+    if (options.image && network.geometry()) {
+      const auto memory_bytes =
+          static_cast<double>(options.memory_bytes.value_or(available_memory_bytes() / 2));
+      record.tiles = tune::tile_table({network, *options.image}, *options.image,
+                                      {memory_bytes, options.tiles, options.batches});
+    }
   } catch (const Error& error) {
     record.reason = error.what();
   }
+  if (options.image && !record.tiles)
+    throw Error("{}: cannot be tiled: {}", record.model, record.reason);
   for (const graph::Origin& origin : global_operators) {
     record.global_operators.push_back({origin.op, origin.name});
   }

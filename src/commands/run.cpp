@@ -1,10 +1,37 @@
 #include "commands/run.h"
 
+#include "commands/plans.h"
 #include "core/clock.h"
 #include "core/machine.h"
+#include "core/output_file.h"
 #include "engines/engines.h"
 
 namespace flatout::commands {
+namespace {
+
+void take_target(const engines::Target& target, pipeline::ImageFileJob& job) {
+  if (!engines::reads(engines::engine_of(target), graph::Format::kOnnx)) {
+    throw UsageError("{} does not read ONNX models, which are what run takes", target.name());
+  }
+  if (target.streams() > 1 || target.option("calls"))
+    throw UsageError("run makes one call at a time, and takes no streams or calls");
+  job.threads = target.threads().value_or(job.threads);
+  job.target = target;
+}
+
+void take_plan(const RunOptions& options, pipeline::ImageFileJob& job,
+               std::vector<std::string>& notes) {
+  if (options.target) throw UsageError("a plan names its own target, so it takes no --on");
+  refuse_overwriting({*options.plan}, options.output);
+  const records::Plan plan = open_plan(*options.plan, options.model, notes);
+  engines::Target target = engines::parse_target(plan.settings);
+  target.options.erase("streams");
+  if (options.threads) target.options.erase("threads");
+  take_target(target, job);
+  if (plan.tile && !options.tile) job.grid = {*plan.tile, plan.batch};
+}
+
+}  // namespace
 
 records::RunRecord run(const RunOptions& options) {
   const double start = now_seconds();
@@ -17,17 +44,11 @@ records::RunRecord run(const RunOptions& options) {
       .tile = options.tile,
       .on_progress = options.on_progress,
       .stop = options.stop};
-  if (options.target) {
-    const engines::Target target = engines::parse_target(*options.target);
-    if (!engines::reads(engines::engine_of(target), graph::Format::kOnnx)) {
-      throw UsageError("{} does not read ONNX models, which are what run takes", target.name());
-    }
-    if (target.streams() > 1)
-      throw UsageError("run makes one call at a time, and takes no streams");
-    job.threads = target.threads().value_or(job.threads);
-    job.target = target;
-  }
+  std::vector<std::string> notes;
+  if (options.plan) take_plan(options, job, notes);
+  if (options.target) take_target(engines::parse_target(*options.target), job);
   records::RunRecord record = pipeline::run_image_file(job);
+  record.notes.insert(record.notes.begin(), notes.begin(), notes.end());
   record.seconds = now_seconds() - start;
   record.peak_rss_bytes = peak_resident_bytes();
   return record;

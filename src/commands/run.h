@@ -13,6 +13,7 @@ struct RunOptions {
   std::optional<int> threads;
   std::optional<int64_t> memory_bytes;
   std::optional<Size> tile;
+  std::optional<std::filesystem::path> plan;  // The options above outrank it.
   pipeline::OnProgress on_progress;
   std::stop_token stop;
 };

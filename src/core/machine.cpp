@@ -106,6 +106,8 @@ std::vector<int> allowed_processors() {
   return allowed;
 }
 
+int machine_processors() { return static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN)); }
+
 int usable_cores() { return within_quota(allowed_processors().size()); }
 
 int usable_physical_cores() {

@@ -23,6 +23,8 @@ ContainerLimits read_container_limits(const std::filesystem::path& root = "/");
 
 // The numbers of the processors that this thread may run on.
 std::vector<int> allowed_processors();
+// All that are online, allowed or not.
+int machine_processors();
 // The cores that both affinity and the container's quota allow.
 int usable_cores();
 // The same, with the hyperthreads of a core counted once.

@@ -70,6 +70,14 @@ using PerAxis = std::array<T, 2>;
 using Size = PerAxis<int64_t>;
 using Rect = PerAxis<Range>;
 
+// Rectangles of `size`, or less at the edges, from left to right and then from the top.
+template <class Visit>
+void for_each_rectangle(Size whole, Size size, const Visit& visit) {
+  for (const Range rows : cut({0, whole[kY]}, size[kY])) {
+    for (const Range columns : cut({0, whole[kX]}, size[kX])) visit(Rect{rows, columns});
+  }
+}
+
 // An image or an activation: one item of a batch.
 struct Shape {
   int64_t channels = 0;

@@ -151,20 +151,24 @@ Tensor Tensor::clone() const {
   return copy;
 }
 
+void copy_positions(const Tensor& from, int64_t from_first, const Tensor& to, int64_t to_first,
+                    size_t axis, int64_t count) {
+  const auto [runs, bytes] = runs_around(from, axis);
+  for (int64_t run = 0; run < runs; ++run) {
+    std::copy_n(from.data.get() + (run * from.dims[axis] + from_first) * bytes, count * bytes,
+                to.data.get() + (run * to.dims[axis] + to_first) * bytes);
+  }
+}
+
 Tensor stack(std::span<const Tensor> parts, size_t axis) {
   const Tensor& first = parts.front();
   if (parts.size() == 1) return first;
+  const int64_t each = first.dims[axis];
   Dims dims = first.dims;
   dims[axis] *= std::ssize(parts);
   Tensor whole = Tensor::zeros(first.type, dims);
-  const auto [runs, position_bytes] = runs_around(first, axis);
-  const int64_t run_bytes = position_bytes * first.dims[axis];
-  std::byte* to = whole.data.get();
-  for (int64_t run = 0; run < runs; ++run) {
-    for (const Tensor& part : parts) {
-      to = std::copy_n(part.data.get() + run * run_bytes, run_bytes, to);
-    }
-  }
+  for (int64_t i = 0; i < std::ssize(parts); ++i)
+    copy_positions(parts[i], 0, whole, i * each, axis, each);
   return whole;
 }
 
@@ -172,11 +176,7 @@ Tensor slice(const Tensor& whole, size_t axis, int64_t index) {
   Dims dims = whole.dims;
   dims[axis] = 1;
   Tensor part = Tensor::zeros(whole.type, dims);
-  const auto [runs, bytes] = runs_around(whole, axis);
-  for (int64_t run = 0; run < runs; ++run) {
-    std::copy_n(whole.data.get() + (run * whole.dims[axis] + index) * bytes, bytes,
-                part.data.get() + run * bytes);
-  }
+  copy_positions(whole, index, part, 0, axis, 1);
   return part;
 }
 

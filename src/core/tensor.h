@@ -81,6 +81,9 @@ struct Tensor {
 
 using Tensors = std::vector<Tensor>;
 
+// Copies `count` positions of `axis` between tensors that differ only along it.
+void copy_positions(const Tensor& from, int64_t from_first, const Tensor& to, int64_t to_first,
+                    size_t axis, int64_t count);
 // `parts`, all of one type and shape, joined along `axis`.
 Tensor stack(std::span<const Tensor> parts, size_t axis);
 // Position `index` of `axis`, which keeps a size of 1.

@@ -96,6 +96,18 @@ std::vector<int64_t> parse_counts(std::string_view text, int64_t largest) {
   return {counts.begin(), counts.end()};
 }
 
+std::vector<Size> parse_sizes(std::string_view text) {
+  std::vector<Size> sizes;
+  for (const std::string& item : split(text, ',')) {
+    if (!contains(item, "..")) {
+      sizes.push_back(parse_size(item));
+      continue;
+    }
+    for (const int64_t side : parse_counts(item, INT32_MAX)) sizes.push_back({side, side});
+  }
+  return sizes;
+}
+
 std::string format_bytes(double bytes) {
   const double megabytes = bytes / kMegabyte;
   if (megabytes < 1) return fmt::format("{:.0f} kB", megabytes * 1024);

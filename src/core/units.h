@@ -27,6 +27,9 @@ double parse_share(std::string_view text);
 // come its ends, and the powers of two and their halfway points between them. Throws UsageError.
 std::vector<int64_t> parse_counts(std::string_view text, int64_t largest);
 
+// A list of sizes, and of ranges of squares' sides. Throws UsageError.
+std::vector<Size> parse_sizes(std::string_view text);
+
 std::string format_bytes(double bytes);
 std::string format_size(Size size);
 std::string format_seconds(double seconds);

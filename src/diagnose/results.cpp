@@ -44,24 +44,6 @@ MaybeFinding variant_differs(const Result& result, const std::string& label) {
                  "you trust its speed."};
 }
 
-MaybeFinding fallback(const Result& result, const std::string& label) {
-  constexpr size_t kNamed = 3;
-  const records::Placement& placement = result.placement;
-  if (placement.fallback_layers == 0) return std::nullopt;
-  const auto& names = placement.fallback_names;
-  const auto shown = std::span(names).first(std::min(kNamed, names.size()));
-  return Finding{
-      "accelerator-fallback",
-      fmt::format("{} runs {} off its device, which leaves {} on it{}{}{}.", label,
-                  counted(placement.fallback_layers, "layer"),
-                  counted(placement.accelerator_parts, "part"), shown.empty() ? "" : ": ",
-                  fmt::join(shown, ", "), names.size() > kNamed ? ", and others" : ""),
-      {{"accelerator_parts", placement.accelerator_parts * 1.0},
-       {"fallback_layers", placement.fallback_layers * 1.0}},
-      "Each crossing waits and copies. Replace those operators, or move them out of the model; "
-      "--profile times them."};
-}
-
 MaybeFinding software_adapter(const Result& result, const std::string& label) {
   if (result.placement.kind != records::DeviceKind::kSoftware) return std::nullopt;
   return Finding{"software-adapter",
@@ -87,13 +69,7 @@ MaybeFinding other_precision(const Result& result, const std::string& label) {
 
 MaybeFinding missed_rate(const Result& result, const std::string& label,
                          const records::Load& load) {
-  if (!load.has_rate() || result.blocks.empty()) return std::nullopt;
-  // Chance alone moves the rate of Poisson arrivals; a queue that has only grown is the sign.
-  double seconds = 0;
-  for (const records::Block& block : result.blocks) seconds += block.seconds;
-  const double queued = result.blocks.back().median_seconds - result.blocks.front().median_seconds;
-  if (queued < 0.03 * seconds || result.items_per_second.value > 0.97 * load.items_per_second)
-    return std::nullopt;
+  if (!load.has_rate() || !result.falls_behind(load.items_per_second)) return std::nullopt;
   return Finding{
       "cannot-keep-up",
       fmt::format("{} cannot keep up: it does {} items a second of the {} asked, so its latency "
@@ -105,6 +81,35 @@ MaybeFinding missed_rate(const Result& result, const std::string& label,
 }
 
 }  // namespace
+
+MaybeFinding fallback(const Result& result, const std::string& label) {
+  constexpr size_t kNamed = 3;
+  const records::Placement& placement = result.placement;
+  if (placement.fallback_layers == 0) return std::nullopt;
+  const auto& names = placement.fallback_names;
+  const auto shown = std::span(names).first(std::min(kNamed, names.size()));
+  Finding finding{
+      "accelerator-fallback",
+      fmt::format("{} runs {} off its device, which leaves {} on it{}{}{}.", label,
+                  counted(placement.fallback_layers, "layer"),
+                  counted(placement.accelerator_parts, "part"), shown.empty() ? "" : ": ",
+                  fmt::join(shown, ", "), names.size() > kNamed ? ", and others" : ""),
+      {{"accelerator_parts", placement.accelerator_parts * 1.0},
+       {"fallback_layers", placement.fallback_layers * 1.0}},
+      "Each crossing waits and copies. Replace those operators, or move them out of the model."};
+  if (!result.profile) return finding;
+  // A copy to the host also waits for the device's earlier work, so it isn't counted.
+  double seconds = 0;
+  for (const records::Layer& layer : result.profile->layers) {
+    if (layer.device == "CPU" || layer.op == "MemcpyFromHost") seconds += layer.seconds;
+  }
+  const double share = std::min(0.99, seconds / result.profile->call_seconds);
+  finding.summary += fmt::format(" With the copies back they take {}, or {:.0f}% of a call.",
+                                 format_duration(seconds), 100 * share);
+  finding.evidence.emplace_back("fallback_ms", 1e3 * seconds);
+  finding.gain = share / (1 - share);
+  return finding;
+}
 
 records::Findings examine(const records::Results& results, const records::Load& load) {
   const records::Labels labels(results);

@@ -22,6 +22,13 @@ struct ImageJob {
   // What is free at the moment of the call, if the result has this shape.
   std::function<Budget(const Shape& result)> budget;
   std::stop_token stop;
+
+  // Tiles all of one size, halo included, as a plan has them. The native engine needs none.
+  struct Grid {
+    Size tile{};
+    int64_t batch = 1;
+  };
+  std::optional<Grid> grid;
 };
 
 // What an engine has settled on for a job.
@@ -42,8 +49,8 @@ class ImageRunner {
   virtual std::optional<records::Placement> placement() const { return std::nullopt; }
   // The first row of the image that the result still depends on from `result_row` down.
   virtual int64_t first_row_needed(int64_t result_row) const = 0;
-  // Makes one of the plan's rectangles.
-  virtual void run(Rect area, PixelSink& sink) = 0;
+  // Makes the whole result.
+  virtual void run(PixelSink& sink) = 0;
 };
 
 // A job's tile in pixels of the result. The network must have a geometry.

@@ -44,7 +44,8 @@ class Session {
  public:
   virtual ~Session() = default;
 
-  // In the file's order. The session keeps them for the calls that follow.
+  // In the file's order. The session keeps them for the calls that follow, and those that read ONNX
+  // see later changes to float32 ones.
   virtual void set_inputs(const Tensors& inputs) = 0;
   // From inputs in the host's memory to outputs there. Also throws OutOfMemory and Cancelled.
   virtual void run() = 0;
@@ -72,6 +73,8 @@ struct Engine {
   void (*load)(const Target&);
   // One session for each of the target's streams.
   Sessions (*open)(const Setup&);
+  // The same settings in the engine's own terms, as lines of code or commands. Loads nothing.
+  std::vector<std::string> (*recipe)(const Setup&);
 };
 
 }  // namespace flatout::engines

@@ -11,7 +11,8 @@
 namespace flatout::engines {
 namespace {
 
-constexpr std::array<std::string_view, 3> kCommonOptions{"threads", "streams", "precision"};
+constexpr std::array<std::string_view, 4> kCommonOptions{"threads", "streams", "precision",
+                                                         "calls"};
 
 }  // namespace
 

@@ -41,6 +41,10 @@ class Network {
 
   // Any baked sizes that could be freed are.
   const OnnxModel& model() const { return model_; }
+  // That model as a file, for one image of any size.
+  std::string serialize() const {
+    return serialize_with_sizes(model_, dims_in(layout_, {input_.channels, {-1, -1}}));
+  }
 
  private:
   void analyse(const OnnxModel& original);

@@ -68,16 +68,33 @@ Range Tiling::input_for(Axis axis, Range kept) const {
   return geometry(axis).tile_for(frame_.graph, kept.shifted(frame_.wanted[axis].begin));
 }
 
+std::optional<Shape> Tiling::output_of(Size tile) const {
+  if (tile == frame_.graph.input().size) return frame_.graph.output();
+  const std::optional<Graph> graph = network_.lower(tile);
+  return graph && !misfit(*graph) ? std::optional(graph->output()) : std::nullopt;
+}
+
+double Tiling::bytes_per_pixel(double slack) const {
+  return slack * live_bytes_per_pixel_ +
+         static_cast<double>(frame_.graph.input().channels) * sizeof(float);
+}
+
+double Tiling::widest_bytes_per_pixel() const {
+  double values = 0;
+  for (const Node& node : frame_.graph.nodes) {
+    values = std::max(values, node.shape.pixels() * static_cast<double>(node.shape.channels));
+  }
+  return values * sizeof(float) / frame_.graph.input().pixels();
+}
+
 Tiling::Tile Tiling::tile_for(Rect area) const {
   Rect input{input_for(kY, area[kY]), input_for(kX, area[kX])};
   // A tile can be too small for the graph though it holds all that is needed. It grows at its end
   // where it can, because rows above it may be gone.
   while (true) {
     const Size size{input[kY].size(), input[kX].size()};
-    const bool is_whole = size == frame_.graph.input().size;
-    const std::optional<Graph> graph = is_whole ? frame_.graph : network_.lower(size);
-    if (graph && (is_whole || !misfit(*graph))) {
-      Tile tile{{}, graph->output(), {}};
+    if (const std::optional<Shape> output = output_of(size)) {
+      Tile tile{{}, *output, {}};
       for (const Axis axis : kAxes) {
         tile.input[axis] = input[axis].shifted(-frame_.image_offset[axis]);
         tile.origin[axis] = geometry(axis).scaled(input[axis].begin) - frame_.wanted[axis].begin;
@@ -113,15 +130,10 @@ Size Tiling::inner_tile(Size kept) const {
   return size;
 }
 
-double Tiling::activation_bytes(Size kept) const {
-  return live_bytes_per_pixel_ * Shape{1, inner_tile(kept)}.pixels();
-}
-
 double Tiling::memory_bytes(Size kept, double slack, const Budget& budget) const {
   const Shape input{frame_.graph.input().channels, inner_tile(kept)};
   const int64_t margin = geometry(kY).halo_px() + geometry(kY).alignment_px();
-  return slack * activation_bytes(kept) +
-         input.pixels() * static_cast<double>(input.channels) * sizeof(float) +
+  return input.pixels() * bytes_per_pixel(slack) +
          budget.file_rows_bytes(input.size[kY] + margin, kept[kY]);
 }
 

@@ -1,12 +1,6 @@
 #include "measure/candidate.h"
 
 namespace flatout::measure {
-namespace {
-
-constexpr double kCheckSeconds = 1;
-constexpr double kWarmUpSeconds = 1.5;
-
-}  // namespace
 
 Candidate::Candidate(Workload& workload, std::string asked, engines::Target target, int64_t batch,
                      records::Load load)
@@ -18,15 +12,16 @@ Candidate::Candidate(Workload& workload, std::string asked, engines::Target targ
               .settings = target_.text(),
               .batch = batch,
               .streams = target_.streams(),
-              .asked_precision = target_.precision().value_or("")} {}
+              .asked_precision = target_.precision().value_or(""),
+              .is_under_rate = load.has_rate()} {}
 
-void Candidate::open(std::optional<double> tolerance, Workload* original) {
+void Candidate::open(const Checks& checks) {
   try {
     result_.error.clear();
     result_.shapes = workload_->inputs().shapes().at(result_.batch);
-    check_outputs(tolerance, original);
+    check_outputs(checks);
     const Block last =
-        warm_up([&](double seconds) { return run_block({}, seconds); }, kWarmUpSeconds);
+        warm_up([&](double seconds) { return run_block({}, seconds); }, checks.warm_up_seconds);
     call_seconds_ = last.median_seconds;
     // It stands for the result only if no race follows, and then only under the load asked for.
     if (result_.blocks.empty() && !load_.has_rate()) result_.blocks.emplace_back(last).round = -1;
@@ -38,7 +33,7 @@ void Candidate::open(std::optional<double> tolerance, Workload* original) {
   }
 }
 
-void Candidate::check_outputs(std::optional<double> tolerance, Workload* original) {
+void Candidate::check_outputs(const Checks& checks) {
   const int64_t batch = result_.batch;
   const std::optional<Answers> expected = workload_->expected(batch);
   worker_ = std::make_unique<Worker>(workload_->limits());
@@ -49,7 +44,7 @@ void Candidate::check_outputs(std::optional<double> tolerance, Workload* origina
   Answers answers;
   const double patience = patience_seconds(target_);
   const int64_t calls = expected ? std::ssize(*expected) : 1;
-  for (double seconds = 0; std::ssize(answers) < calls && seconds < kCheckSeconds;) {
+  for (double seconds = 0; std::ssize(answers) < calls && seconds < checks.check_seconds;) {
     const auto reply =
         worker_->ask(messages::Call{workload_->inputs().call(batch, std::ssize(answers))},
                      "running its first calls", patience);
@@ -69,10 +64,11 @@ void Candidate::check_outputs(std::optional<double> tolerance, Workload* origina
   const auto judged = [&](const Answers& right) {
     answers.resize(std::min(answers.size(), right.size()));
     records::Agreement agreement = agreement_of(answers, right, batch);
-    agreement.tolerance = tolerance.value_or(usual);
+    agreement.tolerance = checks.tolerance.value_or(usual);
     return agreement;
   };
   if (expected) result_.with_reference = judged(*expected);
+  Workload* original = checks.original;
   if (original == nullptr || original == workload_ || !workload_->is_variant_of(*original)) return;
   try {
     result_.with_first_model = judged(original->expected(batch).value());
@@ -111,7 +107,7 @@ Block Candidate::run_block(const records::Load& load, double seconds) {
 
 void Candidate::fail(const Error& error) {
   result_.error = error.what();
-  is_unsupported_ = dynamic_cast<const engines::Unsupported*>(&error) != nullptr;
+  result_.is_unsupported = dynamic_cast<const engines::Unsupported*>(&error) != nullptr;
   lacked_memory_ = dynamic_cast<const engines::OutOfMemory*>(&error) != nullptr;
   result_.blocks.clear();
   close();

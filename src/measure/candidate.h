@@ -18,13 +18,18 @@ class Candidate {
   records::Result& result() { return result_; }
   const records::Result& result() const { return result_; }
 
+  struct Checks {
+    std::optional<double> tolerance;
+    Workload* original =
+        nullptr;  // Its outputs are compared with this one's too, if it is a variant.
+    double check_seconds = 1;
+    double warm_up_seconds = 1.5;
+  };
   // Starts its worker, checks its outputs and warms it up, which leaves one block in its result.
-  // Its outputs are also compared with those of `original`, if it is a variant of that.
-  void open(std::optional<double> tolerance = {}, Workload* original = nullptr);
+  void open(const Checks& checks);
   bool is_open() const { return worker_ != nullptr; }
   void close() { worker_.reset(); }
-  // Of a failure to open.
-  bool is_unsupported() const { return is_unsupported_; }
+
   bool lacked_memory() const { return lacked_memory_; }
   // That its worker has used so far.
   double cpu_seconds() const { return cpu_seconds_; }
@@ -33,7 +38,7 @@ class Candidate {
   Runner runner();
 
  private:
-  void check_outputs(std::optional<double> tolerance, Workload* original);
+  void check_outputs(const Checks& checks);
   Block run_block(const records::Load& load, double seconds);
   void fail(const Error& error);
 
@@ -44,7 +49,7 @@ class Candidate {
   std::unique_ptr<Worker> worker_;
   double call_seconds_ = 0;
   double cpu_seconds_ = 0;
-  bool is_unsupported_ = false;
+
   bool lacked_memory_ = false;
 };
 

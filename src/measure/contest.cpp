@@ -14,10 +14,10 @@ void Contest::run(std::span<Candidate> candidates) {
   for (Candidate& candidate : candidates) {
     if (is_full()) run_heat(opened_share_ - raced_share_);
     report("starting " + candidate.result().target, raced_share_);
-    candidate.open(rules_.tolerance, rules_.original);
+    candidate.open({rules_.tolerance, rules_.original});
     if (candidate.lacked_memory() && heat_.size() > 1) {
       run_heat(opened_share_ - raced_share_);
-      candidate.open(rules_.tolerance, rules_.original);
+      candidate.open({rules_.tolerance, rules_.original});
     }
     if (candidate.is_open()) heat_.push_back(&candidate);
     opened_share_ += each;

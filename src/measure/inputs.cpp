@@ -53,6 +53,10 @@ auto about_flag(std::string_view flag, const Work& work) {
 Inputs::Inputs(graph::ModelFile model, const InputOptions& options)
     : model_(std::move(model)), seed_(options.seed) {
   AskedShapes asked = about_flag("--shape", [&] { return parse_shapes(options.shapes, model_); });
+  for (size_t i = 0; i < std::min(options.planned_shapes.size(), model_.inputs.size()); ++i) {
+    if (options.planned_shapes[i].size() == model_.inputs[i].dims.size())
+      asked.inputs.emplace(i, options.planned_shapes[i]);
+  }
   const Shapes before_files = settle_shapes(model_, asked, options.image);
   for (const std::string& text : options.files) {
     const auto [index, path] = about_flag("--input", [&] { return input_and_path(text, model_); });
@@ -81,6 +85,8 @@ Inputs::Inputs(graph::ModelFile model, const InputOptions& options)
   samples_ = given_.empty() ? kRandomSamples : std::min(given_samples, kMostGivenSamples);
   samples_ = static_cast<int64_t>(std::min(static_cast<double>(samples_), affordable));
 }
+
+Inputs Inputs::resized(Size size) const { return {model_, {.image = size, .seed = seed_}}; }
 
 double Inputs::bytes_at(int64_t batch) const {
   const std::vector<Dims> shapes = shapes_.at(batch);

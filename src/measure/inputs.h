@@ -10,6 +10,7 @@ struct InputOptions {
   std::optional<Size> image;
   std::vector<std::string> files;  // NAME=FILE, or FILE for the first input.
   uint64_t seed = 0;
+  std::vector<Dims> planned_shapes;  // One for each input, or none.
 };
 
 // A model's inputs: a few distinct samples, each of the least batch, that fill any batch in turn.
@@ -23,6 +24,9 @@ class Inputs {
   double bytes_at(int64_t batch) const;
 
   bool are_given() const { return !given_.empty(); }
+  // With random samples, whose image has this size.
+  Inputs resized(Size size) const;
+
   int64_t samples() const { return samples_; }
   void keep_samples(int64_t count) { samples_ = std::min(samples_, count); }
   // How many calls of that batch it takes to see each sample.

@@ -35,8 +35,9 @@ struct alignas(128) LoadDriver::Tally {
   }
 };
 
-LoadDriver::LoadDriver(const engines::Sessions& sessions, records::Load load, int64_t batch)
-    : sessions_(sessions), load_(load), batch_(batch) {
+LoadDriver::LoadDriver(const engines::Sessions& sessions, records::Load load, int64_t batch,
+                       double usual_call_seconds)
+    : sessions_(sessions), load_(load), batch_(batch), usual_call_seconds_(usual_call_seconds) {
   if (load.has_rate()) lag_seconds_ = -next_gap();
 }
 

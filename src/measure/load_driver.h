@@ -12,7 +12,8 @@ namespace flatout::measure {
 class LoadDriver {
  public:
   // The sessions have their inputs, and outlive this.
-  LoadDriver(const engines::Sessions& sessions, records::Load load, int64_t batch);
+  LoadDriver(const engines::Sessions& sessions, records::Load load, int64_t batch,
+             double usual_call_seconds = 0);
 
   // At least one call on each stream, or under a rate on one. Throws what a session throws.
   records::Block run_block(double seconds);
@@ -29,7 +30,7 @@ class LoadDriver {
   const engines::Sessions& sessions_;
   records::Load load_;
   int64_t batch_;
-  double usual_call_seconds_ = 0;
+  double usual_call_seconds_;
   std::atomic<size_t> streams_timing_{0};
 
   // The schedule stands still between blocks, so a queue that has built up is still there.

@@ -17,7 +17,9 @@ struct Open {
   graph::ModelFile model;
   engines::Target target;
   std::vector<Dims> shapes;
+  std::vector<std::optional<size_t>> batch_axes;
   bool profiled = false;
+  double activation_bytes = 0;
   struct Reply {
     double load_seconds = 0;
     double compile_seconds = 0;

@@ -7,16 +7,20 @@
 namespace flatout::measure {
 
 Observer::Reading Observer::read() {
-  return {now_seconds(), cpu_seconds(), processor_time(),
-          read_container_limits().throttled_periods};
+  rusage ended{};
+  getrusage(RUSAGE_CHILDREN, &ended);
+  double own_seconds = cpu_seconds();
+  for (const timeval time : {ended.ru_utime, ended.ru_stime})
+    own_seconds += static_cast<double>(time.tv_sec) + 1e-6 * static_cast<double>(time.tv_usec);
+  return {now_seconds(), own_seconds, processor_time(), read_container_limits().throttled_periods};
 }
 
 void Observer::start() { start_ = read(); }
 
-void Observer::stop(double own_cpu_seconds) {
+void Observer::stop(double worker_cpu_seconds) {
   const Reading end = read();
   total_.clock += end.clock - start_.clock;
-  total_.own_cpu_seconds += own_cpu_seconds + end.own_cpu_seconds - start_.own_cpu_seconds;
+  total_.own_cpu_seconds += worker_cpu_seconds + end.own_cpu_seconds - start_.own_cpu_seconds;
   total_.time.busy_seconds += end.time.busy_seconds - start_.time.busy_seconds;
   total_.time.stolen_seconds += end.time.stolen_seconds - start_.time.stolen_seconds;
   total_.throttled_periods += end.throttled_periods - start_.throttled_periods;

@@ -8,9 +8,9 @@ namespace flatout::measure {
 // Watches what else the machine does while candidates race.
 class Observer {
  public:
-  // Around each race. `own_cpu_seconds` is what its workers used.
+  // Around each race. `worker_cpu_seconds` is what the workers that still run have used in it.
   void start();
-  void stop(double own_cpu_seconds);
+  void stop(double worker_cpu_seconds = 0);
   // Call between rounds, while no worker runs.
   void look();
 

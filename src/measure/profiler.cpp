@@ -9,8 +9,8 @@ namespace {
 using graph::LayerWork;
 using records::Layer;
 
-records::Profile take_profile(const Workload& workload, const engines::Target& target,
-                              int64_t batch, double seconds) {
+records::Profile profile_of(const Workload& workload, const engines::Target& target, int64_t batch,
+                            double seconds) {
   Worker worker(workload.limits());
   open_in(worker, workload, target, batch, true);
   const messages::Call call{workload.inputs().call(batch, 0)};
@@ -60,7 +60,7 @@ void fill_in_work(records::Layers& layers, const std::vector<LayerWork>& work, d
 
 }  // namespace
 
-records::Profile Profiler::profile(const Candidate& candidate, double seconds) {
+records::Profile take_profile(const Candidate& candidate, double seconds) {
   const Workload& workload = candidate.workload();
   const int64_t batch = candidate.result().batch;
   engines::Target target = candidate.target();
@@ -68,11 +68,11 @@ records::Profile Profiler::profile(const Candidate& candidate, double seconds) {
   if (const auto threads = target.threads_a_stream())
     target.options["threads"] = std::to_string(*threads);
   target.options.erase("streams");
-  return take_profile(workload, target, batch, seconds);
+  return profile_of(workload, target, batch, seconds);
 }
 
 records::Profile Profiler::profile_against_peak(const Candidate& candidate) {
-  records::Profile profile = this->profile(candidate);
+  records::Profile profile = take_profile(candidate, 1);
   const records::Result& result = candidate.result();
   const auto lacks_work = [](const Layer& layer) { return layer.multiplies() && layer.flops == 0; };
   if (std::ranges::any_of(profile.layers, lacks_work)) {
@@ -103,7 +103,7 @@ const std::vector<LayerWork>& Profiler::work_of(const Workload& workload) {
   try {
     // Unoptimised, it runs the file's own nodes, and tells their shapes.
     const auto plain = engines::parse_target("ort:cpu,optimize=0,session.disable_prepacking=1");
-    for (const Layer& layer : take_profile(workload, plain, shapes.unit_batch, 0).layers) {
+    for (const Layer& layer : profile_of(workload, plain, shapes.unit_batch, 0).layers) {
       work.push_back({layer.name, layer.op, layer.flops, layer.bytes});
     }
   } catch (const Cancelled&) {

@@ -4,12 +4,13 @@
 
 namespace flatout::measure {
 
-// Times candidates' layers, in workers of their own, because profiling slows a call.
+// Each layer's median time over about `seconds` of calls, in a worker of its own, because profiling
+// slows a call. Throws Error.
+records::Profile take_profile(const Candidate& candidate, double seconds);
+
 class Profiler {
  public:
-  // Each layer's median, with its arithmetic and traffic where they can be told. Throws Error.
-  records::Profile profile(const Candidate& candidate, double seconds = 1);
-  // The same, with the peak of its device if that is the CPU.
+  // Also with each layer's arithmetic and traffic, where they can be told, and a CPU's peaks.
   records::Profile profile_against_peak(const Candidate& candidate);
 
  private:

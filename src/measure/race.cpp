@@ -11,6 +11,7 @@ constexpr double kTight = 0.02;
 // Fewer rounds can look tight by luck, and see nothing of slow drift.
 constexpr int kLeastRounds = 16;
 constexpr double kLeastSeconds = 1;
+constexpr int kBriefRounds = 3;
 // Even a slow model gets these, so that it has a median and an interval.
 constexpr int kRoundsPastBudget = 5;
 // The time that a candidate is worth for the sake of its p99 alone.
@@ -33,12 +34,40 @@ bool has_figures(const Runner& runner, Goal goal) {
 bool is_settled(const std::vector<Runner>& runners, const RaceRules& rules) {
   std::vector<Blocks> candidates;
   for (const Runner& runner : runners) {
-    if (rules.wants_figures && !has_figures(runner, rules.goal)) return false;
+    if (!rules.is_brief && !has_figures(runner, rules.goal)) return false;
     candidates.emplace_back(*runner.blocks);
   }
   return std::ranges::none_of(rank(candidates, rules.goal), [](const Standing& standing) {
     return standing.verdict == records::Verdict::kUndecided;
   });
+}
+
+void drop_losers(std::vector<Runner>& runners, Goal goal) {
+  constexpr double kHopeless = 1.5;
+  const auto cost = [&](const Runner& runner) { return cost_of(*runner.blocks, goal).value; };
+  std::optional<Runner> leader;
+  for (const Runner& runner : runners) {
+    if ((!runner.may_lead || runner.may_lead()) && (!leader || cost(runner) < cost(*leader)))
+      leader = runner;
+  }
+  if (!leader) return;
+  std::erase_if(runners, [&](const Runner& runner) {
+    const Comparison comparison = compare(*runner.blocks, *leader->blocks, goal);
+    return comparison.ratio.value >
+           (comparison.outcome == Comparison::Outcome::kDifferent ? 1 : kHopeless);
+  });
+}
+
+bool is_over(const std::vector<Runner>& runners, const RaceRules& rules, int rounds, double spent,
+             double round_seconds) {
+  const bool is_spent = spent + round_seconds / 2 > rules.budget_seconds;
+  const bool is_far_spent = rounds > 1 && spent > (rules.is_brief ? 2 : 3) * rules.budget_seconds;
+  if (is_far_spent || (is_spent && rounds >= (rules.is_brief ? kBriefRounds : kRoundsPastBudget)))
+    return true;
+  if (rules.drops_losers && runners.size() < 2 && rounds > 1) return true;
+  const bool has_seen_enough =
+      rules.is_brief ? rounds > kBriefRounds : rounds >= kLeastRounds && spent >= kLeastSeconds;
+  return has_seen_enough && is_settled(runners, rules);
 }
 
 // Beside a slow candidate, which allows few rounds, the others take longer turns.
@@ -68,7 +97,7 @@ int race(std::vector<Runner> runners, const RaceRules& rules) {
   int rounds = 0;
   while (!runners.empty()) {
     std::ranges::shuffle(runners, random);
-    const double seconds = block_seconds(runners);
+    const double seconds = rules.is_brief ? kBlockSeconds * 0.6 : block_seconds(runners);
     const double before = spent;
     std::erase_if(runners, [&](const Runner& runner) {
       try {
@@ -86,12 +115,8 @@ int race(std::vector<Runner> runners, const RaceRules& rules) {
     });
     ++rounds;
     if (rules.on_round) rules.on_round(std::min(1.0, spent / rules.budget_seconds));
-    const bool is_spent = spent + (spent - before) / 2 > rules.budget_seconds;
-    if (is_spent &&
-        (rounds >= kRoundsPastBudget || (rounds > 1 && spent > 3 * rules.budget_seconds))) {
-      break;
-    }
-    if (rounds >= kLeastRounds && spent >= kLeastSeconds && is_settled(runners, rules)) break;
+    if (rules.drops_losers && rounds > 1) drop_losers(runners, rules.goal);
+    if (is_over(runners, rules, rounds, spent, spent - before)) break;
   }
   return rules.first_round + rounds;
 }

@@ -22,14 +22,17 @@ struct Runner {
   // Where its blocks are kept. They are dropped, and it leaves the race, if `run` throws Error.
   std::vector<Block>* blocks = nullptr;
   double call_seconds = 0;
+  // Whether others may be dropped for losing to it. If this is empty, they may.
+  std::function<bool()> may_lead;
 };
 
 struct RaceRules {
   Goal goal = Goal::kThroughput;
   double budget_seconds = 0;
   int first_round = 0;
-  // Whether every candidate's own figures must be tight, and not only the order certain.
-  bool wants_figures = true;
+  // A brief race wants only the order, and has fewer rounds.
+  bool is_brief = false;
+  bool drops_losers = false;
   // Called after each round with the share of the budget that is spent.
   std::function<void(double)> on_round;
 };

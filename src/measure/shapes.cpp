@@ -144,7 +144,7 @@ std::optional<ImageAxes> image_axes(const InputSpec& input) {
 
 std::vector<Dims> Shapes::at(int64_t batch) const {
   if (batch == unit_batch) return unit;
-  if (batch_axes.empty() || !batch_axes[0]) throw Error("its input has no batch dimension");
+  if (!has_batch()) throw Error("its input has no batch dimension");
   if (batch % unit_batch != 0) throw Error("its batch is fixed at {}", unit_batch);
   std::vector<Dims> shapes = unit;
   for (size_t i = 0; i < shapes.size(); ++i) {

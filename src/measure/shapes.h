@@ -37,6 +37,7 @@ struct Shapes {
   bool batch_is_fixed = true;
   std::vector<std::string> notes;  // Of sizes that were guessed, or forced on the file.
 
+  bool has_batch() const { return !batch_axes.empty() && batch_axes[0]; }
   // Throws Error if the model can't have that batch.
   std::vector<Dims> at(int64_t batch) const;
 };

@@ -109,11 +109,6 @@ double cost_of(const Block& block, Goal goal) {
   return goal == Goal::kLatency ? block.median_seconds : block.seconds / block.items;
 }
 
-double median_of(std::vector<double> values) {
-  std::ranges::sort(values);
-  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
-}
-
 Estimate mean_of(std::span<const double> values) {
   const auto mean = [&](Range run) {
     return sum_of(values.subspan(run.begin, run.size())) / static_cast<double>(run.size());
@@ -205,11 +200,8 @@ void conclude(records::Results& results, Goal goal) {
   std::vector<bool> is_taken(results.size());
   records::Results sorted;
   for (const Standing& standing : rank(candidates, goal)) {
-    records::Result& result = sorted.emplace_back(std::move(results[standing.index]));
+    standing.apply_to(sorted.emplace_back(std::move(results[standing.index])));
     is_taken[standing.index] = true;
-    result.rank = standing.rank;
-    result.verdict = standing.verdict;
-    result.cost_over_best = standing.cost_over_best;
   }
   const auto ranked = std::ssize(sorted);
   for (size_t i = 0; i < results.size(); ++i) {

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "core/median.h"
 #include "records/result.h"
 
 // From blocks to figures and verdicts. No clock.
@@ -18,7 +19,6 @@ inline constexpr double kTie = 0.03;
 enum class Goal : uint8_t { kThroughput, kLatency };
 
 double cost_of(const Block& block, Goal goal);
-double median_of(std::vector<double> values);
 
 // With its 95% interval. Neighbouring values drift together, so runs of them count as one sample.
 Estimate mean_of(std::span<const double> values);
@@ -45,6 +45,12 @@ struct Standing {
   int rank = 1;  // One more than the number of candidates that are clearly better.
   records::Verdict verdict = records::Verdict::kBest;
   Estimate cost_over_best;
+
+  void apply_to(records::Result& result) const {
+    result.rank = rank;
+    result.verdict = verdict;
+    result.cost_over_best = cost_over_best;
+  }
 };
 
 // From the best. Candidates without blocks are left out.

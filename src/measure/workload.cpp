@@ -36,9 +36,10 @@ double patience_seconds(const engines::Target& target) {
 
 messages::Open::Reply open_in(Worker& worker, const Workload& workload,
                               const engines::Target& target, int64_t batch, bool profiled) {
-  return worker.ask(
-      messages::Open{workload.model(), target, workload.inputs().shapes().at(batch), profiled},
-      "loading the model", patience_seconds(target));
+  const Shapes& shapes = workload.inputs().shapes();
+  return worker.ask(messages::Open{workload.model(), target, shapes.at(batch), shapes.batch_axes,
+                                   profiled, workload.activation_bytes()},
+                    "loading the model", patience_seconds(target));
 }
 
 Workload::Workload(const std::filesystem::path& model, const InputOptions& options, Limits limits)
@@ -98,11 +99,20 @@ void Workload::run_reference(const engines::Target& target) {
   reference_ = target;
 }
 
+Workload Workload::resized(Size size) {
+  Workload other = *this;
+  other.inputs_ = inputs_.resized(size);
+  other.reference_.reset();
+  other.prover_ = this;
+  return other;
+}
+
 std::optional<Answers> Workload::expected(int64_t batch) {
   require_room(inputs_, batch, limits_);
   const Shapes& shapes = inputs_.shapes();
   if (batch == shapes.unit_batch) return reference_ ? std::optional(answers_) : std::nullopt;
-  if (!reference_ && !shapes.batch_is_fixed) return std::nullopt;
+  if (prover_ != nullptr) prover_->expected(2 * shapes.unit_batch);
+  if (prover_ != nullptr || (!reference_ && !shapes.batch_is_fixed)) return std::nullopt;
   if (!std::exchange(has_tried_batching_, true)) prove_batching();
   if (batching_fault_.empty()) return stacked(batch);
   if (!shapes.batch_is_fixed) return run_on_reference(batch, inputs_.calls_at(batch));

@@ -22,6 +22,12 @@ class Workload {
   const Limits& limits() const { return limits_; }
   const std::vector<std::string>& notes() const { return notes_; }
 
+  // Its sessions then keep to this, as those of `run` do.
+  void limit_activations(double bytes) { activation_bytes_ = bytes; }
+  double activation_bytes() const { return activation_bytes_; }
+  // For timing alone: it has no reference, and this one, which must outlive it, proves its batches.
+  Workload resized(Size size);
+
   // For each of inputs().calls_at(batch); nothing where no engine gives a steady reference. Throws
   // Error if the model can't have that batch, or a freed one isn't proven right.
   std::optional<Answers> expected(int64_t batch);
@@ -36,6 +42,8 @@ class Workload {
   void prove_batching();
 
   Limits limits_;
+  double activation_bytes_ = 0;
+  Workload* prover_ = nullptr;
   Inputs inputs_;
   std::vector<std::string> notes_;
   std::optional<engines::Target> reference_;

@@ -30,7 +30,7 @@ class FileRun {
       return engines::make_image_runner(
           {*network, input.info().size, input, target, job_.threads, job_.tile,
            [&](const Shape& result) { return budget(input, output_info(bands, result)); },
-           job_.stop});
+           job_.stop, job_.grid});
     });
     network.reset();
 
@@ -101,11 +101,7 @@ class FileRun {
                         done_pixels += static_cast<double>(area[kY].size() * area[kX].size());
                         if (job_.on_progress) job_.on_progress(done_pixels / plan.result.pixels());
                       });
-    for (const Range rows : cut(plan.result.extent(kY), plan.rectangle[kY])) {
-      for (const Range columns : cut(plan.result.extent(kX), plan.rectangle[kX])) {
-        runner.run({rows, columns}, output);
-      }
-    }
+    runner.run(output);
     output.close();
     return output.losses();
   }

@@ -5,7 +5,7 @@
 #include <optional>
 #include <stop_token>
 
-#include "engines/target.h"
+#include "engines/image_runner.h"
 #include "records/run_record.h"
 
 namespace flatout::pipeline {
@@ -21,6 +21,7 @@ struct ImageFileJob {
   int threads = 1;
   int64_t memory_bytes = 0;
   std::optional<Size> tile;
+  std::optional<engines::ImageJob::Grid> grid;
   OnProgress on_progress;
   std::stop_token stop;
 };

@@ -28,6 +28,9 @@ struct BenchRecord {
   double seconds = 0;
   bool interrupted = false;
   std::string failure;  // Why the command counts as failed, if it does.
+
+  // Without any, an earlier file is worth more than this record.
+  bool has_figures() const { return std::ranges::any_of(results, &Result::is_measured); }
 };
 
 }  // namespace flatout::records

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/range.h"
+#include "records/tile_record.h"
 
 namespace flatout::records {
 
@@ -35,6 +35,7 @@ struct ModelRecord {
   std::optional<Geometry> geometry;  // Missing if the graph can't be followed.
   std::vector<Operator> global_operators;
   std::optional<std::string> target;  // Missing if `run` doesn't take the model.
+  std::optional<TileTable> tiles;
   bool native = false;
   std::string reason;  // For the target, or for there being none.
 };

@@ -3,6 +3,7 @@
 #include "core/tensor.h"
 #include "records/device_record.h"
 #include "records/layer_record.h"
+#include "records/tile_record.h"
 
 namespace flatout::records {
 
@@ -69,6 +70,15 @@ struct Copies {
   std::optional<double> out_seconds;
 };
 
+// What one call's figures come to for a whole image.
+struct ImageFigures {
+  std::optional<TileOption> tile;  // None for streaming.
+  double seconds = 0;
+  double pixels_per_second = 0;
+  double peak_bytes = 0;
+  bool fits = true;
+};
+
 // How a result stands to the best of its own rank or, if it is that one, of the rank before.
 enum class Verdict : uint8_t { kBest, kTie, kUndecided, kSlower };
 
@@ -81,7 +91,9 @@ struct Result {
   int streams = 1;
   std::string asked_precision;  // Empty unless one was.
   std::vector<Dims> shapes;
-  std::string error;  // Why it failed, if it did.
+  std::string error;            // Why it failed, if it did.
+  bool is_unsupported = false;  // It failed because its engine takes no such model.
+  bool is_under_rate = false;
 
   Placement placement;
   double load_seconds = 0;
@@ -92,6 +104,7 @@ struct Result {
   std::optional<Agreement> with_reference;
   std::optional<Agreement> with_first_model;
   std::optional<Profile> profile;
+  std::optional<ImageFigures> image;
 
   std::vector<Block> blocks;
   Estimate items_per_second;
@@ -105,6 +118,19 @@ struct Result {
   Verdict verdict = Verdict::kBest;
   Estimate cost_over_best;
 
+  // Its engine and device.
+  std::string name() const { return target.substr(0, target.find(',')); }
+  // The median, or with too few calls for that the mean.
+  double call_seconds() const {
+    return p50_seconds.value_or(static_cast<double>(batch * streams) / items_per_second.value);
+  }
+  // Chance alone moves the rate of Poisson arrivals; a queue that has only grown is the sign.
+  bool falls_behind(double rate) const {
+    double seconds = 0;
+    for (const Block& block : blocks) seconds += block.seconds;
+    return !blocks.empty() && items_per_second.value < 0.97 * rate &&
+           blocks.back().median_seconds - blocks.front().median_seconds > 0.03 * seconds;
+  }
   bool is_measured() const { return error.empty() && calls > 0; }
   bool is_right() const { return !with_reference || with_reference->holds(); }
 };

@@ -7,9 +7,7 @@ namespace {
 
 using records::ModelRecord;
 
-Json describe(Size size) { return {{"width", size[kX]}, {"height", size[kY]}}; }
-
-Json describe(const std::vector<ModelRecord::Port>& ports) {
+Json describe_ports(const std::vector<ModelRecord::Port>& ports) {
   Json list = Json::array();
   for (const ModelRecord::Port& port : ports) {
     Json dims = Json::array();
@@ -23,6 +21,40 @@ Json describe(const std::vector<ModelRecord::Port>& ports) {
 }
 
 }  // namespace
+
+Json describe(const records::TileOption& option) {
+  const auto if_cut = [&](const Json& value) { return option.work_factor > 0 ? value : Json(); };
+  return {{"tile", describe(option.tile)},
+          {"batch", option.batch},
+          {"keeps", if_cut(describe(option.keeps))},
+          {"columns", if_cut(option.count[kX])},
+          {"rows", if_cut(option.count[kY])},
+          {"divides_evenly", option.divides_evenly},
+          {"inner_work_factor", if_cut(option.inner_work)},
+          {"work_factor", if_cut(option.work_factor)},
+          {"least_memory_mb", option.least_bytes / kMegabyte},
+          {"usual_memory_mb", option.usual_bytes / kMegabyte},
+          {"ruled_out", option.ruled_out.empty() ? Json() : Json(option.ruled_out)}};
+}
+
+Json describe(const records::TileTable& table) {
+  Json options = Json::array();
+  for (const records::TileOption& option : table.options) options.push_back(describe(option));
+  const auto spans = [&](Axis axis) {
+    Json list = Json::array();
+    for (const auto& [input, kept, output_start] : table.grid[axis]) {
+      list.push_back({{"input", {input.begin, input.end}},
+                      {"take", {kept.begin - output_start, kept.end - output_start}},
+                      {"put", {kept.begin, kept.end}}});
+    }
+    return list;
+  };
+  return {{"image", describe(table.image)},
+          {"memory_mb", table.memory_bytes / kMegabyte},
+          {"options", options},
+          {"chosen", table.chosen ? describe(*table.chosen) : Json()},
+          {"grid", {{"columns", spans(kX)}, {"rows", spans(kY)}}}};
+}
 
 std::string to_json(const records::RunRecord& run) {
   return dump({
@@ -61,8 +93,8 @@ std::string to_json(const ModelRecord& model) {
       {"model", model.model},
       {"opset", model.opset},
       {"parameters", model.parameters},
-      {"inputs", describe(model.inputs)},
-      {"outputs", describe(model.outputs)},
+      {"inputs", describe_ports(model.inputs)},
+      {"outputs", describe_ports(model.outputs)},
       {"flops_per_pixel", if_known(geometry.flops_per_pixel)},
       {"scale", if_known(geometry.scale[kX])},
       {"scale_y", if_known(geometry.scale[kY])},
@@ -74,6 +106,7 @@ std::string to_json(const ModelRecord& model) {
       {"native", model.native},
       {"target", model.target ? Json(*model.target) : Json()},
       {"reason", model.reason},
+      {"tiles", model.tiles ? describe(*model.tiles) : Json()},
   });
 }
 

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/units.h"
+#include "records/tile_record.h"
 
 // For the files of this folder that write JSON.
 namespace flatout::report {
@@ -17,5 +18,9 @@ inline std::string dump(const Json& document, int indent = 2) {
 }
 
 inline double megabytes(int64_t bytes) { return static_cast<double>(bytes) / kMegabyte; }
+
+inline Json describe(Size size) { return {{"width", size[kX]}, {"height", size[kY]}}; }
+Json describe(const records::TileOption& option);
+Json describe(const records::TileTable& table);
 
 }  // namespace flatout::report

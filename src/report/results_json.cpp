@@ -112,6 +112,13 @@ Json row_of(const Result& result) {
   row.update(figures);
   row["reference"] = describe(result.with_reference);
   row["first_model"] = describe(result.with_first_model);
+  if (const auto& image = result.image) {
+    row["image"] = {{"seconds", image->seconds},
+                    {"megapixels_per_second", image->pixels_per_second / 1e6},
+                    {"peak_rss_mb", image->peak_bytes / kMegabyte},
+                    {"fits", image->fits},
+                    {"tiling", image->tile ? report::describe(*image->tile) : Json()}};
+  }
   return row;
 }
 
@@ -148,6 +155,27 @@ Json describe_all(const std::vector<Item>& items) {
   return list;
 }
 
+Json document_of(const records::BenchRecord& bench) {
+  const records::Conditions& machine = bench.conditions;
+  return {
+      {"format", kFormat},
+      {"load", bench.load.name()},
+      {"rate", bench.load.has_rate() ? Json(bench.load.items_per_second) : Json()},
+      {"seconds", bench.seconds},
+      {"interrupted", bench.interrupted},
+      {"machine",
+       {{"processor", machine.processor},
+        {"cores", machine.cores},
+        {"quota_cores", or_null(machine.quota_cores)},
+        {"foreign_cores", machine.foreign_cores},
+        {"stolen_cores", machine.stolen_cores},
+        {"yardstick_gflops", machine.yardstick_flops_per_second.value / 1e9}}},
+      {"results", describe_all(bench.results)},
+      {"findings", describe_all(bench.findings)},
+      {"notes", bench.notes},
+  };
+}
+
 // A spreadsheet would run a text that starts like a formula.
 std::string csv_cell(const Json& value) {
   if (!value.is_string()) {
@@ -176,31 +204,31 @@ std::string to_json(const records::Devices& devices) {
   return dump({{"format", kFormat}, {"devices", list}});
 }
 
-std::string to_json(const records::BenchRecord& bench) {
-  const records::Conditions& machine = bench.conditions;
-  return dump({
-      {"format", kFormat},
-      {"load", bench.load.name()},
-      {"rate", bench.load.has_rate() ? Json(bench.load.items_per_second) : Json()},
-      {"seconds", bench.seconds},
-      {"interrupted", bench.interrupted},
-      {"machine",
-       {{"processor", machine.processor},
-        {"cores", machine.cores},
-        {"quota_cores", or_null(machine.quota_cores)},
-        {"foreign_cores", machine.foreign_cores},
-        {"stolen_cores", machine.stolen_cores},
-        {"yardstick_gflops", machine.yardstick_flops_per_second.value / 1e9}}},
-      {"results", describe_all(bench.results)},
-      {"findings", describe_all(bench.findings)},
-      {"notes", bench.notes},
-  });
+std::string to_json(const records::BenchRecord& bench) { return dump(document_of(bench)); }
+
+std::string to_json(const records::TuneRecord& tune) {
+  Json document = document_of(tune);
+  Json first = tune.results.empty() ? Json() : row_of(tune.results.front());
+  document["goal"] = tune.goal;
+  document["search_seconds"] = tune.search_seconds;
+  document["best"] = tune.plan ? first : Json();
+  document["nearest"] = tune.unmet_limits.empty() ? Json() : first;
+  document["unmet_limits"] = or_null(tune.unmet_limits);
+  document["gains"] = Json::array();
+  for (const auto& [target, ratio] : tune.gains) {
+    document["gains"].push_back(
+        {{"over", target}, {"ratio", ratio.value}, {"low", ratio.low}, {"high", ratio.high}});
+  }
+  document["frontier"] = tune.frontier;
+  document["tiles"] = tune.tiles ? report::describe(*tune.tiles) : Json();
+  document["recipe"] = tune.recipe;
+  return dump(document);
 }
 
 std::string to_csv(const records::Results& results) {
-  const Json columns =
-      row_of({.with_reference = records::Agreement{}, .with_first_model = records::Agreement{}})
-          .flatten();
+  Result full{.with_reference = records::Agreement{}, .with_first_model = records::Agreement{}};
+  if (results.front().image) full.image = {records::TileOption{.work_factor = 1}};
+  const Json columns = row_of(full).flatten();
   std::vector<std::string> cells;
   for (const auto& column : columns.items()) {
     std::ranges::replace(cells.emplace_back(column.key().substr(1)), '/', '_');

@@ -1,12 +1,13 @@
 #pragma once
 
-#include "records/bench_record.h"
+#include "records/tune_record.h"
 
-// Measurements for programs. The names are a promise: docs/bench.md lists them.
+// Measurements for programs. The names are a promise: docs/bench.md and tune.md list them.
 namespace flatout::report {
 
 std::string to_json(const records::Devices& devices);
 std::string to_json(const records::BenchRecord& bench);
+std::string to_json(const records::TuneRecord& tune);
 
 // The figures of the JSON document, a result to a row.
 std::string to_csv(const records::Results& results);

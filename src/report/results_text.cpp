@@ -83,23 +83,7 @@ std::string tables(const Results& results) {
               device_name(placement.device, placement.kind) +
                   (has_threads ? ", " + counted(placement.threads, "thread") : "")});
   }
-  std::string text = speed.text().empty() ? "" : speed.text() + '\n' + rest.text() + '\n';
-  for (const Result& result : results) {
-    if (result.error.empty()) continue;
-    // A sweep's rows often fail alike.
-    const auto is_alike = [&](const Result& other) {
-      return other.error == result.error && other.target == result.target &&
-             other.model == result.model;
-    };
-    if (&*std::ranges::find_if(results, is_alike) != &result) continue;
-    const int64_t others = std::ranges::count_if(results, is_alike) - 1;
-    text +=
-        wrapped(fmt::format("{}{} failed: {}", labels(result),
-                            others > 0 ? " and " + counted(others, "more row") : "", result.error),
-                2) +
-        '\n';
-  }
-  return text;
+  return (speed.text().empty() ? "" : speed.text() + '\n' + rest.text() + '\n') + failures(results);
 }
 
 std::string list_of(std::vector<std::string> names) {
@@ -217,6 +201,27 @@ std::string to_text(const records::Devices& devices) {
     if (!device.remedy.empty()) missing += "    To get it, " + printable(device.remedy) + '\n';
   }
   return found.text() + (missing.empty() ? "" : '\n' + missing);
+}
+
+std::string failures(const Results& results) {
+  const Labels labels(results);
+  std::string text;
+  for (const Result& result : results) {
+    if (result.error.empty()) continue;
+    // A sweep's rows often fail alike.
+    const auto is_alike = [&](const Result& other) {
+      return other.error == result.error && other.target == result.target &&
+             other.model == result.model;
+    };
+    if (&*std::ranges::find_if(results, is_alike) != &result) continue;
+    const int64_t others = std::ranges::count_if(results, is_alike) - 1;
+    text +=
+        wrapped(fmt::format("{}{} failed: {}", labels(result),
+                            others > 0 ? " and " + counted(others, "more row") : "", result.error),
+                2) +
+        '\n';
+  }
+  return text;
 }
 
 std::string to_text(const records::Findings& findings) {

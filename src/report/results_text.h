@@ -6,6 +6,8 @@
 namespace flatout::report {
 
 std::string to_text(const records::Devices& devices);
+// A paragraph for each way in which results failed.
+std::string failures(const records::Results& results);
 std::string to_text(const records::Findings& findings);
 std::string to_text(const records::BenchRecord& bench);
 

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "core/units.h"
+#include "report/tune_text.h"
 
 namespace flatout::report {
 namespace {
@@ -78,7 +79,7 @@ std::string to_text(const ModelRecord& model) {
   line("global operators", describe(model.global_operators));
   line("runs on", model.target.value_or("nothing"));
   line("because", model.reason);
-  return text;
+  return model.tiles ? text + '\n' + to_text(*model.tiles) : text;
 }
 
 }  // namespace flatout::report

@@ -11,6 +11,7 @@
 #include "core/child_process.h"
 #include "core/clock.h"
 #include "engines/engines.h"
+#include "engines/routes.h"
 #include "measure/load_driver.h"
 #include "measure/wire.h"
 
@@ -30,8 +31,11 @@ class Server {
     engines::Setup setup{request.model, request.target, request.shapes, request.profiled};
     const engines::Engine& engine = engines::engine_of(setup.target);
     const double load_seconds = seconds_taken([&] { engine.load(setup.target); });
-    engines::prepare(setup);
-    return {load_seconds, seconds_taken([&] { sessions_ = engine.open(setup); })};
+    setup.activation_bytes = request.activation_bytes;
+    double preparing_seconds = 0;
+    const double seconds = seconds_taken(
+        [&] { sessions_ = engines::open_sessions(setup, request.batch_axes, preparing_seconds); });
+    return {load_seconds, seconds - preparing_seconds};
   }
 
   messages::Call::Reply answer(const messages::Call& request) {
@@ -40,7 +44,8 @@ class Server {
       session->set_inputs(request.inputs);
       seconds.push_back(seconds_taken([&] { session->run(); }));
     }
-    return {seconds.front(), sessions_.front()->outputs()};
+    call_seconds_ = seconds.front();
+    return {call_seconds_, sessions_.front()->outputs()};
   }
 
   messages::Locate::Reply answer(const messages::Locate& /*request*/) {
@@ -49,7 +54,7 @@ class Server {
 
   records::Block answer(const messages::RunBlock& request) {
     if (!driver_ || load_.kind != request.load.kind) {
-      driver_.emplace(sessions_, load_ = request.load, request.batch);
+      driver_.emplace(sessions_, load_ = request.load, request.batch, call_seconds_);
     }
     return driver_->run_block(request.seconds);
   }
@@ -64,6 +69,7 @@ class Server {
  private:
   engines::Sessions sessions_;
   records::Load load_;
+  double call_seconds_ = 0;
   std::optional<LoadDriver> driver_;
 };
 

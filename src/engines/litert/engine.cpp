@@ -4,6 +4,7 @@
 
 #include "core/file.h"
 #include "core/machine.h"
+#include "core/quoting.h"
 #include "core/units.h"
 #include "engines/litert/session.h"
 #include "engines/vulkan.h"
@@ -71,6 +72,28 @@ Sessions open(const Setup& setup) {
   return sessions;
 }
 
+std::vector<std::string> recipe(const Setup& setup) {
+  const Target& target = setup.target;
+  const char* is_half = setup.precision() == "fp16" ? "true" : "false";
+  std::string command =
+      fmt::format("benchmark_model --graph={} --num_threads={}", shell_word(setup.model.path),
+                  target.threads_a_stream().value_or(-1));
+  if (target.device == "cpu") command += fmt::format(" --xnnpack_force_fp16={}", is_half);
+  if (target.device == "gpu")
+    command += fmt::format(" --use_gpu=true --gpu_precision_loss_allowed={}", is_half);
+  if (const auto delegate = target.option("delegate")) {
+    std::string options;
+    for (const auto& [key, value] : target.others({"library", "delegate"}))
+      options += fmt::format("{}{}:{}", options.empty() ? "" : ";", key, value);
+    command += fmt::format(" --external_delegate_path={} --external_delegate_options={}",
+                           shell_word(*delegate), shell_word(options));
+  }
+  if (target.streams() > 1)
+    command += fmt::format("  # One of {} interpreters, each called from its own thread.",
+                           target.streams());
+  return {command};
+}
+
 }  // namespace
 
 Engine engine() {
@@ -79,7 +102,8 @@ Engine engine() {
           devices,
           check_target,
           [](const Target& target) { uses_classic(target); },
-          open};
+          open,
+          recipe};
 }
 
 PrintedLines::PrintedLines() : start_(std::max<int64_t>(0, lseek(STDERR_FILENO, 0, SEEK_CUR))) {}

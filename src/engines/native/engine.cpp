@@ -26,8 +26,13 @@ void check_target(const Target& target) {
 }  // namespace
 
 Engine engine() {
-  return {"native",     {graph::Format::kOnnx}, devices,
-          check_target, [](const Target&) {},   open_sessions};
+  return {"native",
+          {graph::Format::kOnnx},
+          devices,
+          check_target,
+          [](const Target&) {},
+          open_sessions,
+          [](const Setup&) { return std::vector<std::string>(); }};
 }
 
 const stream::cpu::Kernels& kernels_for(const Target& target) {

@@ -36,7 +36,10 @@ class Runner : public ImageRunner {
            frame_.image_offset[kY];
   }
 
-  void run(Rect area, PixelSink& sink) override { executor_.run(area, step_bytes_, source_, sink); }
+  void run(PixelSink& sink) override {
+    for_each_rectangle(plan_.result.size, plan_.rectangle,
+                       [&](Rect area) { executor_.run(area, step_bytes_, source_, sink); });
+  }
 
  private:
   PixelSource& source_;

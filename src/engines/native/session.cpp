@@ -20,7 +20,9 @@ class Streamer : public Session {
         kernels_(kernels_for(setup.target)),
         executor_(frame_, kernels_, threads_) {
     Budget budget;
-    budget.limit_bytes = budget.bytes = static_cast<double>(available_memory_bytes()) / 2;
+    budget.bytes = setup.activation_bytes > 0
+                       ? Budget::kPlannedShare * setup.activation_bytes - executor_.fixed_bytes()
+                       : static_cast<double>(available_memory_bytes()) / 2;
     plan_ = stream::make_plan(executor_.stages(), executor_.traits(), frame_.wanted,
                               executor_.step_bytes(), budget, std::nullopt);
     Dims dims = graph::dims_in(frame_.graph.output_layout, frame_.result());
@@ -36,15 +38,11 @@ class Streamer : public Session {
   void set_inputs(const Tensors& inputs) override { input_ = inputs.front().as(output_.type); }
 
   void run() override {
-    const Shape result = frame_.result();
     for (int64_t item = 0; item < input_.dims.front(); ++item) {
       TensorPixels source(input_, layout_, item);
       TensorPixels sink(output_, frame_.graph.output_layout, item);
-      for (const Range rows : cut(result.extent(kY), plan_.rectangle[kY])) {
-        for (const Range columns : cut(result.extent(kX), plan_.rectangle[kX])) {
-          executor_.run({rows, columns}, plan_.step_bytes, source, sink);
-        }
-      }
+      for_each_rectangle(frame_.result().size, plan_.rectangle,
+                         [&](Rect area) { executor_.run(area, plan_.step_bytes, source, sink); });
     }
   }
 

@@ -48,7 +48,8 @@ Engine engine() {
           devices,
           check_target,
           [](const Target&) { library(); },
-          open_sessions};
+          open_sessions,
+          recipe};
 }
 
 }  // namespace flatout::engines::openvino

@@ -1,8 +1,11 @@
 #include "engines/openvino/session.h"
 
+#include <fmt/ranges.h>
+
 #include <fstream>
 
 #include "core/machine.h"
+#include "core/quoting.h"
 #include "core/scratch_folder.h"
 #include "engines/openvino/api.h"
 #include "engines/placement.h"
@@ -257,6 +260,27 @@ Sessions open_sessions(const Setup& setup) {
     sessions.push_back(std::make_unique<Request>(compiled, setup));
   }
   return sessions;
+}
+
+std::vector<std::string> recipe(const Setup& setup) {
+  std::vector<std::string> shapes;
+  for (size_t i = 0; i < setup.shapes.size(); ++i) {
+    if (setup.shapes[i] == setup.model.inputs[i].dims) continue;
+    shapes.push_back(fmt::format("{}: [{}]", python_string(setup.model.inputs[i].name),
+                                 fmt::join(setup.shapes[i], ", ")));
+  }
+  std::vector<std::string> lines{
+      "import openvino", "core = openvino.Core()",
+      fmt::format("model = core.read_model({})", python_string(setup.model.path))};
+  if (!shapes.empty())
+    lines.push_back(fmt::format("model.reshape({{{}}})", fmt::join(shapes, ", ")));
+  lines.push_back(fmt::format("compiled = core.compile_model(model, {}, {})",
+                              python_string(upper_case(setup.target.device)),
+                              python_dict(properties(setup, "FP16 BF16"))));
+  if (setup.target.streams() > 1)
+    lines.push_back(
+        fmt::format("requests = openvino.AsyncInferQueue(compiled, {})", setup.target.streams()));
+  return lines;
 }
 
 }  // namespace flatout::engines::openvino

@@ -11,4 +11,7 @@ inline bool is_property(const std::string& key) { return key == upper_case(key);
 // Requests on one compiled model.
 Sessions open_sessions(const Setup& setup);
 
+// In Python.
+std::vector<std::string> recipe(const Setup& setup);
+
 }  // namespace flatout::engines::openvino

@@ -47,7 +47,8 @@ Engine engine() {
           devices,
           check_target,
           [](const Target&) { shared_environment(); },
-          open};
+          open,
+          recipe};
 }
 
 }  // namespace flatout::engines::ort

@@ -6,6 +6,7 @@
 
 #include "core/environment.h"
 #include "core/machine.h"
+#include "core/quoting.h"
 #include "core/units.h"
 #include "engines/vulkan.h"
 
@@ -76,7 +77,7 @@ std::string nvidia_name(const Options& options) {
 
 void append_cuda(const Options& given, OrtSessionOptions* options) {
   // The older function does not say which of its libraries is missing.
- if (given.empty() && !has_api(11)) {
+  if (given.empty() && !has_api(11)) {
     return check(library().get<OrtStatus*(OrtSessionOptions*, int)>(
         "OrtSessionOptionsAppendExecutionProvider_CUDA")(options, 0));
   }
@@ -255,6 +256,34 @@ Provider append_provider(const Setup& setup, OrtSessionOptions* options) {
                    target.name(), fmt::join(built_in_devices(), ", "),
                    target.device == "gpu" ? "for a GPU, name cuda, tensorrt or webgpu"
                                           : "library=PATH loads a plugin");
+}
+
+std::string python_providers(const Setup& setup, std::vector<std::string>& lines) {
+  const std::string& device = setup.target.device;
+  const std::string given =
+      python_dict(device == "tensorrt" ? tensorrt_options(setup) : provider_options(setup.target));
+  if (device == "cpu") return R"(, ["CPUExecutionProvider"])";
+  if (device == "cuda" || device == "tensorrt") {
+    if (setup.precision() != "tf32")
+      lines.insert(lines.begin(), R"(import os; os.environ["NVIDIA_TF32_OVERRIDE"] = "0")");
+    return device == "cuda"
+               ? fmt::format(R"(, [("CUDAExecutionProvider", {})])", given)
+               : fmt::format(R"(, [("TensorrtExecutionProvider", {}), "CUDAExecutionProvider"])",
+                             given);
+  }
+  const std::string name = python_string(device + "executionprovider");
+  if (device != "webgpu" && !setup.target.option("library")) {
+    return fmt::format(
+        ", [(p, {}) for p in onnxruntime.get_available_providers() if p.lower() == {}]", given,
+        name);
+  }
+  lines.push_back(
+      fmt::format("onnxruntime.register_execution_provider_library({}, {})", python_string(device),
+                  python_string(setup.target.option("library").value_or(kWebGpuHome.locate()))));
+  lines.push_back(fmt::format(
+      "devices = [d for d in onnxruntime.get_ep_devices() if d.ep_name.lower() == {}]", name));
+  lines.push_back(fmt::format("options.add_provider_for_devices(devices[:1], {})", given));
+  return "";
 }
 
 void read_tensorrt_warnings(const Target& target, records::Placement& placement) {

@@ -24,6 +24,9 @@ void check_target(const Target& target);
 // Throws Unavailable, or UsageError for a provider that nobody has heard of.
 Provider append_provider(const Setup& setup, OrtSessionOptions* options);
 
+// The argument that names the providers to InferenceSession. Adds any lines that must come first.
+std::string python_providers(const Setup& setup, std::vector<std::string>& lines);
+
 // Reads what TensorRT warned of while it built. Throws Error if it ignored the DLA that was asked.
 void read_tensorrt_warnings(const Target& target, records::Placement& placement);
 

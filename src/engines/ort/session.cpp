@@ -6,6 +6,7 @@
 #include "core/denormals.h"
 #include "core/file.h"
 #include "core/machine.h"
+#include "core/quoting.h"
 #include "core/scratch_folder.h"
 #include "core/units.h"
 #include "engines/ort/providers.h"
@@ -60,8 +61,10 @@ Options session_entries(const Setup& setup, int stream) {
 std::shared_ptr<void> limit_arena(const Setup& setup, std::shared_ptr<OrtMemoryInfo> memory) {
   const OrtApi& ort = api();
   // The arena holds the weights too, some padded to whole vectors.
-  const int64_t limit_bytes = static_cast<int64_t>(setup.activation_bytes) +
-                              2 * std::ssize(setup.bytes.value()) + kMegabyte;
+  const int64_t limit_bytes =
+      static_cast<int64_t>(setup.activation_bytes) +
+      2 * (setup.bytes ? std::ssize(*setup.bytes) : File::open_input(setup.model.path).size()) +
+      kMegabyte;
   // One large region fragments least, and its pages cost nothing until they are touched.
   const auto first_region =
       static_cast<int>(std::min<int64_t>(limit_bytes, INT32_MAX) / 4096 * 4096);
@@ -312,6 +315,26 @@ class OrtStream : public Session {
 
 std::unique_ptr<Session> open_session(const Setup& setup, int stream) {
   return std::make_unique<OrtStream>(setup, stream);
+}
+
+std::vector<std::string> recipe(const Setup& setup) {
+  const Target& target = setup.target;
+  std::vector<std::string> lines{"import onnxruntime", "options = onnxruntime.SessionOptions()"};
+  if (const auto threads = target.threads_a_stream())
+    lines.push_back(fmt::format("options.intra_op_num_threads = {}", *threads));
+  for (const auto& [key, value] : session_entries(setup, 0)) {
+    lines.push_back(fmt::format("options.add_session_config_entry({}, {})", python_string(key),
+                                python_string(value)));
+  }
+  const std::string providers = python_providers(setup, lines);
+  const std::string session = fmt::format("onnxruntime.InferenceSession({}, options{})",
+                                          python_string(setup.model.path), providers);
+  lines.push_back(
+      target.streams() == 1
+          ? "session = " + session
+          : fmt::format("sessions = [{} for _ in range({})]  # Call each from its own thread.",
+                        session, target.streams()));
+  return lines;
 }
 
 }  // namespace flatout::engines::ort

@@ -37,7 +37,8 @@ class OpaqueRunner : public ImageRunner {
     const Shape largest{network.input_channels(), *sizes.rbegin()};
     Budget budget = job.budget({network.input_channels(), job.image});
     // The output's rows are let go as they are made, so only the input's count.
-    budget.bytes -= ImageSession::overhead_bytes(job) + budget.file_rows_bytes(job.image[kY], 0) +
+    budget.bytes -= ImageSession::overhead_bytes(network, job.target) +
+                    budget.file_rows_bytes(job.image[kY], 0) +
                     largest.pixels() * static_cast<double>(largest.channels) * sizeof(float);
     try {
       if (budget.bytes <= 0) throw OutOfMemory("no room");
@@ -57,11 +58,11 @@ class OpaqueRunner : public ImageRunner {
   }
   int64_t first_row_needed(int64_t /*result_row*/) const override { return INT64_MAX; }
 
-  void run(Rect area, PixelSink& sink) override {
-    for (const Range rows : cut(area[kY], 16)) {
-      TensorPixels(output_, layout_).write_to(sink, {}, {rows, area[kX]});
-      sink.finished({rows, area[kX]});
-    }
+  void run(PixelSink& sink) override {
+    for_each_rectangle(plan_.result.size, {16, plan_.result.size[kX]}, [&](Rect area) {
+      TensorPixels(output_, layout_).write_to(sink, {}, area);
+      sink.finished(area);
+    });
   }
 
  private:

@@ -19,6 +19,7 @@ std::string describe_method(const graph::Network& network) {
 
 std::unique_ptr<ImageRunner> make_runner(const ImageJob& job, const Engine& engine) {
   engine.load(job.target);
+  if (job.grid && job.network.geometry()) return make_grid_runner(job, engine);
   return job.network.geometry() ? make_tiled_runner(job, engine) : make_opaque_runner(job, engine);
 }
 
@@ -29,6 +30,15 @@ Error too_large_to_run_whole(std::string_view why, const Budget& budget,
                    : "more";
   return Error("{}, so {} must run whole; that needs {} memory, and the limit is {} (--memory)",
                why, budget.image, needs, format_bytes(budget.limit_bytes));
+}
+
+void require_output(const Tensor& output, const graph::Layout& layout, const Shape& shape,
+                    int64_t batch) {
+  Dims expected = graph::dims_in(layout, shape);
+  expected.front() *= batch;
+  if (output.dims == expected && (batch == 1 || layout.starts_with('N'))) return;
+  throw Error("the engine gave an output of {} where the graph implies {}",
+              format_dims(output.dims), format_dims(expected));
 }
 
 }  // namespace flatout::engines::tiles

@@ -8,10 +8,9 @@
 namespace flatout::engines::tiles {
 namespace {
 
-// An engine's memory over the activations that are alive at once: it copies tensors to change
-// their layout, and leaves gaps.
-constexpr double kUsualSlack = 2;
-// What it might get by with. Under this, trying is a waste of the user's time.
+using graph::Tiling;
+
+// The slack that an engine might get by with. Under this, trying is a waste of the user's time.
 constexpr double kLeastSlack = 0.5;
 
 class TiledRunner : public ImageRunner {
@@ -19,12 +18,12 @@ class TiledRunner : public ImageRunner {
   TiledRunner(const ImageJob& job, const Engine& engine) : tiling_(job.network, job.image) {
     const Shape result = tiling_.frame().result();
     budget_ = job.budget(result);
-    budget_.bytes -= ImageSession::overhead_bytes(job);
+    budget_.bytes -= ImageSession::overhead_bytes(job.network, job.target);
     Size kept = result.size;
     if (tiling_.obstacle()) {
       if (tiling_.memory_bytes(kept, kLeastSlack, budget_) > budget_.bytes) refuse_whole();
     } else {
-      kept = result_tile(job).value_or(tiling_.best_size(kUsualSlack, budget_));
+      kept = result_tile(job).value_or(tiling_.best_size(Tiling::kUsualSlack, budget_));
       for (const Axis axis : kAxes) kept[axis] = std::min(kept[axis], result.size[axis]);
       budget_.require(tiling_.memory_bytes(kept, 1, budget_), "tiling");
     }
@@ -41,9 +40,11 @@ class TiledRunner : public ImageRunner {
     return tiling_.first_row_needed(result_row);
   }
 
-  void run(Rect area, PixelSink& sink) override {
-    run_or_split(area, sink);
-    sink.finished(area);
+  void run(PixelSink& sink) override {
+    for_each_rectangle(plan_.result.size, plan_.rectangle, [&](Rect area) {
+      run_or_split(area, sink);
+      sink.finished(area);
+    });
   }
 
  private:
@@ -66,24 +67,21 @@ class TiledRunner : public ImageRunner {
   }
 
   void run_tile(Rect area, PixelSink& sink) {
-    const graph::Tiling::Tile tile = tiling_.tile_for(area);
+    const Tiling::Tile tile = tiling_.tile_for(area);
     const Tensor output = session_.value().run(tile.input);
     const graph::Layout& layout = tiling_.frame().graph.output_layout;
-    const Dims expected = graph::dims_in(layout, tile.output);
-    if (output.dims != expected) {
-      throw Error("the engine gave an output of {} where the graph implies {}",
-                  fmt::join(output.dims, "x"), fmt::join(expected, "x"));
-    }
+    require_output(output, layout, tile.output, 1);
     TensorPixels(output, layout).write_to(sink, tile.origin, area);
   }
 
   [[noreturn]] void refuse_whole() const {
-    const double usual = tiling_.memory_bytes(tiling_.frame().result().size, kUsualSlack, budget_);
+    const double usual =
+        tiling_.memory_bytes(tiling_.frame().result().size, Tiling::kUsualSlack, budget_);
     throw too_large_to_run_whole(tiling_.obstacle().value(), budget_,
                                  usual > budget_.bytes ? std::optional(usual) : std::nullopt);
   }
 
-  graph::Tiling tiling_;
+  Tiling tiling_;
   Budget budget_;
   ImagePlan plan_;
   std::optional<ImageSession> session_;

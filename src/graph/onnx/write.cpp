@@ -52,7 +52,7 @@ void write_node(const OnnxNode& node, onnx::NodeProto& proto) {
 
 }  // namespace
 
-std::string serialize_with_free_sizes(const OnnxModel& model) {
+std::string serialize_with_sizes(const OnnxModel& model, const Ints& input_dims) {
   onnx::ModelProto proto = *model.proto;
   onnx::GraphProto& graph = *proto.mutable_graph();
   graph.clear_node();
@@ -69,7 +69,11 @@ std::string serialize_with_free_sizes(const OnnxModel& model) {
   for (auto& input : *graph.mutable_input()) {
     if (input.name() != model.inputs.front().name) continue;
     auto& shape = *input.mutable_type()->mutable_tensor_type()->mutable_shape();
-    for (auto& dim : *shape.mutable_dim()) dim.Clear();
+    shape.clear_dim();
+    for (const int64_t size : input_dims) {
+      auto& dim = *shape.add_dim();
+      if (size > 0) dim.set_dim_value(size);
+    }
   }
   return serialize(proto);
 }

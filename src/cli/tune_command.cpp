@@ -1,0 +1,92 @@
+#include "cli/commands.h"
+#include "cli/interrupts.h"
+#include "cli/measuring.h"
+#include "cli/output.h"
+#include "commands/tune.h"
+#include "evidence/plan_file.h"
+
+namespace flatout::cli {
+namespace {
+
+struct Tune {
+  commands::TuneOptions options;
+  std::optional<std::filesystem::path> plan;
+  std::optional<std::filesystem::path> csv;
+  bool as_json = false;
+
+  ExitStatus run() {
+    options.stop = stop_on_interrupt(line_of("interrupted"));
+    ReportFiles files(options, {});
+    OutputFile* plan_file = files.open(plan);
+    OutputFile* csv_file = files.open(csv);
+    records::TuneRecord record = with_progress(options, commands::tune);
+    // A search that was cut short mustn't replace a whole one's plan.
+    if (plan_file != nullptr && record.plan && !record.interrupted) {
+      plan_file->commit(evidence::plan_text(*record.plan));
+    } else if (plan_file != nullptr) {
+      record.notes.push_back(plan->string() + " was not written");
+    } else if (record.plan && !as_json) {
+      record.notes.emplace_back("--plan FILE saves these settings for run and bench");
+    }
+    print(record, as_json);
+    return finish(record, csv_file);
+  }
+};
+
+measure::Goal parse_goal(std::string_view text) {
+  if (lower_case(text) == "latency") return measure::Goal::kLatency;
+  if (lower_case(text) == "throughput") return measure::Goal::kThroughput;
+  throw UsageError("'{}' is not latency or throughput", text);
+}
+
+double parse_latency(std::string_view text) {
+  if (!text.empty() && std::isdigit(static_cast<unsigned char>(text.back())) != 0) {
+    throw UsageError("'{}' needs a unit, as in {}ms", text, text);
+  }
+  return parse_seconds(text);
+}
+
+}  // namespace
+
+Command tune_command() {
+  const auto state = std::make_shared<Tune>();
+  commands::TuneOptions& options = state->options;
+  std::vector<Argument> arguments = measuring_arguments(options);
+  const auto named = [&](const char* name) -> Argument& {
+    return *std::ranges::find(arguments, name, &Argument::name);
+  };
+  named("--batch").help =
+      "The batches to try, and to look for cliffs among (default: any, for throughput)";
+  named("--batch").take = [&options, take = named("--batch").take](const std::string& text) {
+    take(text);
+    options.batches_are_a_range = contains(text, "..");
+  };
+  named("--threads").help = "The numbers of threads to try (default: any that are allowed)";
+  named("--streams").help = "The numbers of streams to try (default: any)";
+  named("--precision").help = "Precisions that may be tried beside the file's own";
+  named("--image").help = "Find the best way to run an image of this size";
+  named("--rate").help = "Items a second that must be kept up with";
+  named("--budget").help = "The most time to take (default: 60s)";
+  named("--memory").help = "Limit on peak memory";
+  arguments.insert(
+      arguments.end(),
+      {value("--goal", "GOAL",
+             "latency or throughput (default: latency, unless --batch gives a choice)",
+             options.goal, parse_goal),
+       value("--max-p99", "TIME", "Limit on the 99th percentile of a call, such as 20ms",
+             options.most_p99_seconds, parse_latency),
+       value("--max-cores", "N", "Limit on the cores kept busy", options.most_cores,
+             [](std::string_view text) {
+               return static_cast<int>(parse_count(text, engines::kMaxThreads));
+             }),
+       value("--tile", "LIST", "Tiles to try, halo included: 512,1024x768 or 256..2048",
+             options.tiles, parse_sizes),
+       value("--plan", "FILE", "Save the best settings here", state->plan),
+       value("--csv", "FILE", "Write the results as a table", state->csv),
+       json_flag(state->as_json)});
+  return {"tune", "Search for the fastest settings, say why they win, and save a plan",
+          "flatout tune examples/denoise.onnx --image 6000x4000 --plan plan.json", arguments,
+          [state] { return state->run(); }};
+}
+
+}  // namespace flatout::cli

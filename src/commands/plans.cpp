@@ -1,0 +1,72 @@
+#include "commands/plans.h"
+
+#include <zlib.h>
+
+#include "core/file.h"
+#include "core/machine.h"
+#include "core/units.h"
+#include "engines/engines.h"
+#include "evidence/plan_file.h"
+
+namespace flatout::commands {
+namespace {
+
+namespace fs = std::filesystem;
+
+// It tells a mix-up or a new export, not a forgery.
+std::string digest_of(const fs::path& model) {
+  std::vector<fs::path> paths = graph::weight_files(model);
+  paths.insert(paths.begin(), model);
+  uLong checksum = 0;
+  int64_t total = 0;
+  for (const fs::path& path : paths) {
+    const File file = File::open_input(path);
+    for (int64_t at = 0; at < file.size(); at += kMegabyte) {
+      const std::string bytes = file.read_at(at, kMegabyte);
+      checksum = crc32(checksum, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+    }
+    total += file.size();
+  }
+  return fmt::format("{}:crc32:{:08x}", total, checksum);
+}
+
+}  // namespace
+
+records::Plan blank_plan(const fs::path& model) {
+  return {.model = model.filename(),
+          .model_digest = digest_of(model),
+          .processor = processor_name(),
+          .cores = usable_cores()};
+}
+
+records::Plan open_plan(const fs::path& path, const fs::path& model,
+                        std::vector<std::string>& notes) {
+  records::Plan plan = evidence::read_plan(path);
+  const records::Plan here = blank_plan(model);
+  if (plan.model_digest != here.model_digest) {
+    throw Error("{}: was tuned for {} than {}; tune it again", path.string(),
+                plan.model == here.model ? "another version of the model"
+                                         : fmt::format("another model, {},", plan.model),
+                model.string());
+  }
+  if (plan.processor != here.processor || plan.cores != here.cores) {
+    notes.push_back(fmt::format(
+        "{} was tuned on another machine ({}, {}), so its settings may not be the best here",
+        path.string(), plan.processor, counted(plan.cores, "core")));
+  }
+  try {
+    engines::engine_of(engines::parse_target(plan.settings));
+  } catch (const UsageError& error) {
+    throw Error("{}: {}", path.string(), error.what());
+  }
+  return plan;
+}
+
+engines::Target target_for(const records::Plan& plan, int64_t items) {
+  engines::Target target = engines::parse_target(plan.settings);
+  const std::vector<int64_t> calls = plan.calls_for(items);
+  if (calls != std::vector{items}) target.options["calls"] = records::describe_calls(calls);
+  return target;
+}
+
+}  // namespace flatout::commands

@@ -1,0 +1,92 @@
+#include "evidence/plan_file.h"
+
+#include <nlohmann/json.hpp>
+
+#include "core/error.h"
+#include "core/text_file.h"
+#include "core/units.h"
+
+namespace flatout::evidence {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int kFormat = 1;
+
+int64_t count_in(const Json& value, std::string_view what) {
+  if (value.is_number_integer() && value > 0 && value <= INT32_MAX) return value;
+  throw Error("its {} is {}, not a whole number above zero", what, value.dump());
+}
+
+records::Plan read_fields(const Json& document) {
+  if (!document.is_object() || !document.contains("plan_format"))
+    throw Error("is not a plan; 'flatout tune --plan FILE' saves one");
+  if (document["plan_format"] > kFormat) throw Error("is from a later flatout than this one");
+  const Json& machine = document.at("machine");
+  records::Plan plan{.model = document.at("model").at("name"),
+                     .model_digest = document.at("model").at("digest"),
+                     .processor = machine.at("processor"),
+                     .cores = machine.at("cores"),
+                     .device = machine.at("device"),
+                     .settings = document.at("settings"),
+                     .batch = count_in(document.at("batch"), "batch"),
+                     .shapes = document.value("shapes", std::vector<Dims>())};
+  if (const Json tile = document.value("tile", Json()); !tile.is_null()) {
+    plan.tile = {count_in(tile.at("height"), "tile's height"),
+                 count_in(tile.at("width"), "tile's width")};
+  }
+  for (const Json& call : document.value("calls", Json::array())) {
+    if (!call.at("ms").is_number() || call["ms"] <= 0)
+      throw Error("one of its calls takes {} ms", call["ms"].dump());
+    plan.call_seconds[count_in(call.at("batch"), "batch")] = call["ms"].get<double>() / 1e3;
+  }
+  if (const Json cliffs = document.value("cliffs", Json());
+      !cliffs.is_null() && !cliffs.at("batches").empty()) {
+    plan.cliffs = {cliffs.at("batches"), cliffs.value("divisor", 0),
+                   cliffs.value("spares_multiples", false)};
+  }
+  return plan;
+}
+
+}  // namespace
+
+std::string plan_text(const records::Plan& plan) {
+  Json calls = Json::array();
+  for (const auto& [batch, seconds] : plan.call_seconds) {
+    calls.push_back({{"batch", batch},
+                     {"ms", 1e3 * seconds},
+                     {"run_as", records::describe_calls(plan.calls_for(batch))}});
+  }
+  const records::Cliffs& cliffs = plan.cliffs;
+  const Json document{
+      {"plan_format", kFormat},
+      {"model", {{"name", plan.model}, {"digest", plan.model_digest}}},
+      {"machine", {{"processor", plan.processor}, {"cores", plan.cores}, {"device", plan.device}}},
+      {"settings", plan.settings},
+      {"batch", plan.batch},
+      {"shapes", plan.shapes},
+      {"tile",
+       plan.tile ? Json{{"width", (*plan.tile)[kX]}, {"height", (*plan.tile)[kY]}} : Json()},
+      {"calls", calls},
+      {"cliffs", cliffs.sizes.empty() ? Json()
+                                      : Json{{"batches", cliffs.sizes},
+                                             {"divisor", cliffs.divisor},
+                                             {"spares_multiples", cliffs.spares_multiples}}},
+  };
+  return document.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+records::Plan read_plan(const std::filesystem::path& path) {
+  const std::string text = read_text_file(path, 4 * kMegabyte);
+  try {
+    return read_fields(Json::parse(text));
+  } catch (const Json::exception& error) {
+    const std::string_view cause = error.what();
+    throw Error("{}: is not a whole plan: {}", path.string(),
+                cause.substr(cause.find("] ") + 2, 200));
+  } catch (const Error& error) {
+    throw Error("{}: {}", path.string(), error.what());
+  }
+}
+
+}  // namespace flatout::evidence

@@ -1,0 +1,82 @@
+#include "tune/demands.h"
+
+#include <fmt/ranges.h>
+
+namespace flatout::tune {
+namespace {
+
+using records::Result;
+
+// With too few calls for the quantile, this is the slowest of them.
+double latency_at(const Result& result, double quantile) {
+  std::vector<float> latencies;
+  for (const measure::Block& block : result.blocks) {
+    for (const records::Call& call : block.samples) latencies.push_back(call.seconds);
+  }
+  if (latencies.empty()) return result.call_seconds();
+  std::ranges::sort(latencies);
+  return latencies[static_cast<size_t>(
+                       std::ceil(quantile * static_cast<double>(latencies.size()))) -
+                   1];
+}
+
+// Each limit's share that is used, and how to say that it is too much.
+std::vector<std::pair<double, std::string>> strains(const Demands& demands, const Result& result,
+                                                    std::optional<double> tail) {
+  std::vector<std::pair<double, std::string>> all;
+  if (demands.p99_seconds) {
+    const double seconds = tail ? *tail * latency_at(result, 0.9) : latency_at(result, 0.99);
+    all.emplace_back(
+        seconds / *demands.p99_seconds,
+        fmt::format("its {} is {}, over {}", result.p99_seconds ? "p99" : "slowest call",
+                    format_duration(seconds), format_duration(*demands.p99_seconds)));
+  }
+  if (demands.memory_bytes) {
+    const auto bytes = static_cast<double>(result.peak_rss_bytes);
+    all.emplace_back(bytes / *demands.memory_bytes,
+                     fmt::format("it takes {}, over {}", format_bytes(bytes),
+                                 format_bytes(*demands.memory_bytes)));
+  }
+  if (demands.cores) {
+    const double busy = result.cpu_seconds_per_item * result.items_per_second.value;
+    const double cores = std::max<double>(
+        result.placement.kind == records::DeviceKind::kCpu ? result.placement.threads : 0,
+        0.9 * busy);
+    all.emplace_back(cores / *demands.cores, fmt::format("it uses {:.1f} cores, over {}",
+                                                         std::max(cores, busy), *demands.cores));
+  }
+  if (demands.load.has_rate()) {
+    // Without slack a queue never empties. Under the rate itself, the queue tells.
+    const double rate = demands.load.items_per_second;
+    const double share =
+        result.is_under_rate
+            ? (result.falls_behind(rate) ? rate / result.items_per_second.value : 0)
+            : 1.05 * rate / result.items_per_second.value;
+    all.emplace_back(share, fmt::format("it does {} items a second, too few for {:g}",
+                                        format_number(result.items_per_second.value), rate));
+  }
+  return all;
+}
+
+}  // namespace
+
+bool Demands::is_sound(const Result& result) {
+  return result.is_measured() && result.is_right() &&
+         (!result.with_first_model || result.with_first_model->holds());
+}
+
+double Demands::excess(const Result& result, std::optional<double> tail) const {
+  double worst = 0;
+  for (const auto& [share, words] : strains(*this, result, tail)) worst = std::max(worst, share);
+  return worst;
+}
+
+std::string Demands::unmet(const Result& result) const {
+  std::vector<std::string> missed;
+  for (const auto& [share, words] : strains(*this, result, std::nullopt)) {
+    if (share > 1) missed.push_back(words);
+  }
+  return fmt::format("{}", fmt::join(missed, ", and "));
+}
+
+}  // namespace flatout::tune

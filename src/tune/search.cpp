@@ -1,0 +1,203 @@
+#include "tune/search.h"
+
+#include <cmath>
+
+namespace flatout::tune {
+namespace {
+
+using Manner = Trials::Manner;
+
+constexpr double kSecondsAPoint = 0.3;
+// Calls shorter than this are mostly fixed cost, so the batch takes long strides.
+constexpr double kShortCallSeconds = 300e-6;
+
+void add_new(Points& points, const Point& point) {
+  if (std::ranges::count(points, point) == 0) points.push_back(point);
+}
+
+}  // namespace
+
+void Search::survey() {
+  Points points;
+  for (const Point& family : space_.families) {
+    for (const Point& point : space_.starts(family, demands_)) add_new(points, point);
+  }
+  // With too little room for all at once, the rest get turns of their own.
+  for (size_t left = points.size() + 1; !points.empty() && points.size() < left;) {
+    left = points.size();
+    trials_.compare(
+        points, {demands_.goal, Manner::kSurvey, 0.6 * kSecondsAPoint * static_cast<double>(left)});
+    std::erase_if(points, [&](const Point& point) { return trials_.history().contains(point); });
+  }
+  for (const Point& family : space_.families) {
+    const Point start = std::ranges::min(space_.starts(family, demands_), {},
+                                         [&](const Point& point) { return merit(point); });
+    if (std::isfinite(merit(start).first)) leaders_.push_back({family, start});
+  }
+  sort_leaders();
+}
+
+void Search::climb() {
+  if (leaders_.empty()) return;
+  const auto [best_excess, best_cost] = merit(leaders_.front().point);
+  for (Leader& leader : leaders_) {
+    const auto [excess, cost] = merit(leader.point);
+    // Batches, or fewer threads, can bring a family from far behind if its calls are mostly
+    // overhead.
+    const Result& result = trials_.history().at(leader.point);
+    const bool may_leap =
+        result.call_seconds() < kShortCallSeconds ||
+        (space_.batches.size() > 1 && result.placement.kind == records::DeviceKind::kAccelerator);
+    const bool is_near = cost < (may_leap ? 20 : 1.35) * best_cost;
+    Points flushing = Space::other_switches(leader.family, leader.point);
+    std::erase_if(flushing, [](const Point& point) { return !point.target.option("denormals"); });
+    // Denormals alone can hold a family far back.
+    if (is_near || excess > 1 || best_excess > 1 || try_moves(leader.point, flushing, true))
+      climb(leader);
+  }
+  sort_leaders();
+}
+
+void Search::climb(Leader& leader) {
+  Point& point = leader.point;
+  const auto try_batches = [&] {
+    const bool is_short = trials_.history().at(point).call_seconds() < kShortCallSeconds;
+    return try_moves(point, space_.other_batches(point, is_short ? 4 : 2));
+  };
+  for (bool has_moved = true; has_moved;) {
+    has_moved = false;
+    while (try_batches()) has_moved = true;
+    while (try_moves(point, space_.other_threads(leader.family, point, demands_))) has_moved = true;
+    if (has_moved) continue;
+    has_moved = try_moves(point, Space::other_switches(leader.family, point), true);
+    // Between the strides lie the batches that are no powers of two, in case those are slow.
+    if (!has_moved && point.batch > leader.family.batch)
+      has_moved = try_moves(point, space_.other_batches(point, 1));
+  }
+}
+
+bool Search::try_moves(Point& point, Points neighbours, bool must_be_sure) {
+  Points points{point};
+  for (const Point& neighbour : neighbours) {
+    if (is_worth_trying(neighbour, point)) add_new(points, neighbour);
+  }
+  if (points.size() == 1) return false;
+  const auto may_lead = [&](const Result& result) {
+    return Demands::is_sound(result) && demands_.excess(result, 1) <= 1;
+  };
+  const Results results =
+      trials_.compare(points, {demands_.goal, Manner::kScreen,
+                               kSecondsAPoint * static_cast<double>(points.size()), may_lead});
+  size_t best = 0;
+  for (size_t i = 1; i < points.size(); ++i) {
+    if (beats(results[i], results[0], must_be_sure) &&
+        (best == 0 || merit(points[i]) < merit(points[best])))
+      best = i;
+  }
+  point = points[best];
+  return best > 0;
+}
+
+bool Search::is_worth_trying(const Point& point, const Point& from) const {
+  if (trials_.history().contains(point) ||
+      trials_.start_seconds(point) > trials_.seconds_left() / 2)
+    return false;
+  if (point.batch <= from.batch) return true;
+  for (const auto& [other, result] : trials_.history()) {
+    const bool is_alike = other.model == point.model && other.target.name() == point.target.name();
+    if (is_alike && !result.error.empty() && from.batch < other.batch && other.batch <= point.batch)
+      return false;
+  }
+  // A larger batch is no sooner done.
+  return trials_.history().at(from).call_seconds() < demands_.p99_seconds.value_or(INFINITY);
+}
+
+bool Search::beats(const Result& challenger, const Result& holder, bool must_be_sure) const {
+  if (!Demands::is_sound(challenger)) return false;
+  if (!Demands::is_sound(holder)) return !holder.error.empty();
+  const double excess = demands_.excess(challenger, 1);
+  const double old_excess = demands_.excess(holder, 1);
+  if (excess > 1 || old_excess > 1)
+    return old_excess > 1 && (excess <= 1 || excess < 0.97 * old_excess);
+  const records::Estimate ratio =
+      measure::compare(challenger.blocks, holder.blocks, demands_.goal).ratio;
+  if (must_be_sure) return ratio.value < 0.8 || (ratio.value < 0.98 && ratio.high < 1);
+  return ratio.value < 0.94 || (ratio.value < 0.985 && ratio.high < 1.04);
+}
+
+Points Search::choose_finalists() const {
+  constexpr size_t kContenders = 3;
+  constexpr double kContending = 1.06;
+  Points all;
+  for (const auto& [point, result] : trials_.history()) {
+    if (Demands::is_sound(result)) all.push_back(point);
+  }
+  std::ranges::sort(all, {}, [&](const Point& point) { return merit(point); });
+  Points finalists{leaders_.front().point};
+  const double bar = kContending * merit(finalists.front()).second;
+  for (const Leader& leader : leaders_) {
+    if (finalists.size() < kContenders && merit(leader.point).second < 1.1 * bar)
+      add_new(finalists, leader.point);
+  }
+  for (const Point& point : all) {
+    if (finalists.size() < kContenders && merit(point).second < bar) add_new(finalists, point);
+  }
+  // In case the tail turns out longer than the search could see.
+  for (const double tail : demands_.p99_seconds ? std::vector{1.25, 2.0} : std::vector<double>{}) {
+    add_new(finalists,
+            std::ranges::min(all, {}, [&](const Point& point) { return merit(point, tail); }));
+  }
+  if (demands_.load.has_rate()) {
+    // Gaps between calls change what threads are worth.
+    const Leader& first = leaders_.front();
+    for (const Point& point : Space::other_switches(first.family, first.point)) {
+      if (point.target.option("spin")) add_new(finalists, point);
+    }
+  }
+  return finalists;
+}
+
+void Search::confirm(double seconds) {
+  if (leaders_.empty()) return;
+  Points points = choose_finalists();
+  for (const Leader& leader : leaders_) {
+    if (leader.family.model == 0 && !leader.family.target.precision())
+      add_new(points, Space::defaults(leader.family));
+  }
+  if (demands_.goal == Goal::kLatency) {
+    for (Point& point : points) point.load = demands_.load;
+  }
+  const Results results = trials_.compare(points, {demands_.goal, Manner::kConfirm, seconds});
+  // Without the search's own best among them, they decide nothing.
+  if (!results.front().is_measured() && results.front().error.empty()) return;
+  for (size_t i = 0; i < points.size(); ++i) {
+    if (Demands::is_sound(results[i])) finalists_.push_back(points[i]);
+  }
+}
+
+std::optional<Point> Search::best() const {
+  if (!finalists_.empty()) {
+    return std::ranges::min(finalists_, {},
+                            [&](const Point& point) { return merit(point, std::nullopt); });
+  }
+  std::optional<Point> best;
+  for (const auto& [point, result] : trials_.history()) {
+    if (Demands::is_sound(result) && !point.load.has_rate() &&
+        (!best || merit(point) < merit(*best)))
+      best = point;
+  }
+  return best;
+}
+
+std::pair<double, double> Search::merit(const Point& point, std::optional<double> tail) const {
+  const auto found = trials_.history().find(point);
+  if (found == trials_.history().end() || !Demands::is_sound(found->second))
+    return {INFINITY, INFINITY};
+  return {std::max(1.0, demands_.excess(found->second, tail)), demands_.cost(found->second)};
+}
+
+void Search::sort_leaders() {
+  std::ranges::stable_sort(leaders_, {}, [&](const Leader& leader) { return merit(leader.point); });
+}
+
+}  // namespace flatout::tune

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "tune/size_sweep.h"
+#include "tune/tile_table.h"
+
+namespace flatout::tune {
+
+// Measures single calls of the tiles that arithmetic has left, and a sample of streaming, and works
+// out from them what the whole image takes.
+class TileSearch {
+ public:
+  // The laboratory's model must take `probe`-sized images unless a point has a tile.
+  TileSearch(Trials& trials, const graph::Tiling& tiling, records::TileTable& table, Size probe)
+      : trials_(trials), tiling_(tiling), table_(table), probe_(probe) {}
+
+  // `targets` have all their options. Each option of the table is tried on the best of them.
+  void run(const Points& targets, bool varies_batch);
+  // For squares of these sides, on that same target.
+  std::optional<records::Finding> find_cliffs(const std::vector<int64_t>& sides);
+  void confirm(double seconds);
+
+  // With their figures for the whole image, from the best.
+  Results results() const;
+
+ private:
+  void try_options(const std::vector<records::TileOption>& options);
+  void try_batches();
+  Point sample_for_streaming(const Point& target) const;
+  Point point_for(const records::TileOption& option) const;
+  // Nothing for a probe, or a size that is no option.
+  std::optional<Result> with_image_figures(const Point& point, Result result) const;
+  Points ranked_points() const;
+
+  Trials& trials_;
+  const graph::Tiling& tiling_;
+  records::TileTable& table_;
+  Size probe_;
+  std::optional<Point> tiler_;
+};
+
+}  // namespace flatout::tune
