@@ -11,13 +11,15 @@ from onnx import TensorProto, helper, numpy_helper
 class Builder:
     """A graph whose input is named "x". Each method that adds a node returns its output's name."""
 
-    def __init__(self, seed: int = 0) -> None:
+    def __init__(self, seed: int = 0, prefix: str = "") -> None:
+        """A `prefix` keeps a subgraph's names apart."""
+        self.prefix = prefix
         self.random = np.random.default_rng(seed)
         self.nodes: list[onnx.NodeProto] = []
         self.weights: list[onnx.TensorProto] = []
 
     def constant(self, values: Any, dtype: Any = np.float32) -> str:
-        name = f"w{len(self.weights)}"
+        name = f"{self.prefix}w{len(self.weights)}"
         self.weights.append(numpy_helper.from_array(np.asarray(values, dtype), name))
         return name
 
@@ -28,7 +30,7 @@ class Builder:
         return self.several(op, inputs, 1, **attributes)[0]
 
     def several(self, op: str, inputs: Sequence[str], count: int, **attributes: Any) -> list[str]:
-        name = f"{op.lower()}{len(self.nodes)}"
+        name = f"{self.prefix}{op.lower()}{len(self.nodes)}"
         outputs = [f"{name}_{i}" for i in range(count)]
         self.nodes.append(helper.make_node(op, inputs, outputs, name, **attributes))
         return outputs

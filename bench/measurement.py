@@ -1,13 +1,11 @@
 """Holds `flatout bench` against the engines' own timing, and counts how often its verdicts err."""
 
 import argparse
-import json
 import os
 import statistics
 import subprocess
 import tempfile
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import onnx
@@ -15,9 +13,8 @@ import onnx
 import loops
 from builder import Builder
 from models import find_model
+from program_calls import BINARIES, ROOT, bench
 
-ROOT = Path(__file__).resolve().parent.parent
-BINARIES = ROOT / "build/release/bin"
 THREADS = len(os.sched_getaffinity(0))
 MODELS = [
     "resnet50",
@@ -34,11 +31,6 @@ MODELS = [
     "mobilenet_v1_0.75_192_quant",
     "deeplabv3_mnv2_dm05_pascal_quant",
 ]
-
-
-def bench(*arguments: object) -> Any:
-    command = [BINARIES / "flatout", "bench", "--json", *map(str, arguments)]
-    return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
 
 
 def peer_median_ms(target: str, model: Path, shape: list[int]) -> float:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import onnx
 
+from ailments import toy
 from builder import Builder
 
 
@@ -59,8 +60,40 @@ def resnet50() -> onnx.ModelProto:
     return net.model(x, (1, 3, 224, 224))
 
 
+def text_encoder() -> onnx.ModelProto:
+    """Four transformer layers, 256 wide, over 64 tokens."""
+    net = Builder()
+    width, heads = 256, 4
+
+    def dense(x: str, before: int, after: int) -> str:
+        return net.node(
+            "Add", net.node("MatMul", x, net.he((before, after), 2 * before)), net.bias(after)
+        )
+
+    def split(x: str, order: list[int]) -> str:
+        x = net.node("Reshape", dense(x, width, width), net.ints([0, 0, heads, width // heads]))
+        return net.node("Transpose", x, perm=order)
+
+    def add_and_norm(x: str, y: str) -> str:
+        return net.node("LayerNormalization", net.node("Add", x, y), net.constant([1] * width))
+
+    x = net.node("Gather", net.he((8000, width), 2), "x")
+    for _ in range(4):
+        scores = net.node("MatMul", split(x, [0, 2, 1, 3]), split(x, [0, 2, 3, 1]))
+        weights = net.node("Softmax", net.node("Mul", scores, net.constant(0.125)))
+        y = net.node("MatMul", weights, split(x, [0, 2, 1, 3]))
+        y = net.node(
+            "Reshape", net.node("Transpose", y, perm=[0, 2, 1, 3]), net.ints([0, 0, width])
+        )
+        x = add_and_norm(x, dense(y, width, width))
+        x = add_and_norm(x, dense(net.node("Relu", dense(x, width, 4 * width)), 4 * width, width))
+    model = net.model(x, ("n", 64), opset=17)
+    model.graph.input[0].type.tensor_type.elem_type = onnx.TensorProto.INT64
+    return model
+
+
 GENERATED: dict[str, Callable[[], onnx.ModelProto]] = {
-    model.__name__: model for model in (unet32, compact64, resnet50)
+    model.__name__: model for model in (unet32, compact64, resnet50, text_encoder, toy)
 }
 
 

@@ -95,7 +95,11 @@ std::string failure_of(const records::Results& results, const MeasureOptions& op
     });
     if (!has_stand_in) return fmt::format("{}: {}: {}", failed.model, failed.target, failed.error);
   }
-  return "";
+  if (results.empty() || std::ranges::any_of(results, [](const auto& result) {
+        return result.is_measured() && result.is_right();
+      }))
+    return "";
+  return results.front().model + ": no target gave the reference's outputs";
 }
 
 }  // namespace flatout::commands

@@ -49,7 +49,7 @@ class TensorTuning {
     tuning_.attempt(record_, [&] {
       find_causes(tuning_.trials(), search_, circumstances(), record_.findings);
     });
-    tuning_.finish(record_);
+    tuning_.finish(record_, options_.models.front());
     return std::move(record_);
   }
 

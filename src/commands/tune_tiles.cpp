@@ -115,7 +115,7 @@ std::optional<TuneRecord> tune_tiles(const TuneOptions& options, double start_se
   record.search_seconds = now_seconds() - start_seconds;
   record.results = search.results();
   conclude(record, *tiling, model);
-  tuning.finish(record);
+  tuning.finish(record, model);
   return record;
 }
 

@@ -93,7 +93,7 @@ void Tuning::attempt(records::TuneRecord& record, const std::function<void()>& w
   }
 }
 
-void Tuning::finish(records::TuneRecord& record) {
+void Tuning::finish(records::TuneRecord& record, const std::filesystem::path& model) {
   trials_.stop_all();
   record.conditions = laboratory_.conditions();
   record.notes.insert(record.notes.begin(), field_->notes.begin(), field_->notes.end());
@@ -111,10 +111,9 @@ void Tuning::finish(records::TuneRecord& record) {
   for (std::string& target : by_name.targets) target = engines::parse_target(target).name();
   if (!record.interrupted) record.failure = failure_of(record.results, by_name);
   if (record.failure.empty() && !record.interrupted && !record.plan) {
-    record.failure =
-        record.unmet_limits.empty()
-            ? options_.models.front().string() + ": no setting ran and gave the right outputs"
-            : "no setting meets the limits; of the nearest, " + record.unmet_limits;
+    record.failure = record.unmet_limits.empty()
+                         ? model.string() + ": no setting ran and gave the right outputs"
+                         : "no setting meets the limits; of the nearest, " + record.unmet_limits;
   }
   record.seconds = now_seconds() - start_seconds_;
 }

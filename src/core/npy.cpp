@@ -24,8 +24,8 @@ Dims read_dims(std::string list) {
   std::istringstream words(list);
   Dims dims;
   for (int64_t dim = 0; words >> dim;) dims.push_back(dim);
-  if (std::ranges::any_of(dims, [](int64_t dim) { return dim <= 0; })) {
-    throw Error("its array is empty");
+  if (std::ranges::any_of(dims, [](int64_t dim) { return dim < 0; })) {
+    throw Error("its header is damaged");
   }
   return dims;
 }

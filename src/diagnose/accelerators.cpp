@@ -180,7 +180,7 @@ std::optional<Finding> variant_slower(const Result& variant, const Result& origi
                                       std::string_view precision) {
   const double ratio = variant.call_seconds() / original.call_seconds();
   if (ratio < 1.08) return std::nullopt;
-  const bool is_widened = variant.placement.precision != precision;
+  const bool is_widened = !contains(variant.placement.precision, precision);
   return Finding{
       "variant-slower",
       fmt::format("The {} model {} is slower on {} than in {}: {} against {}{}.", precision,

@@ -23,6 +23,7 @@ const Result* counterpart(const Result& old, const BenchRecord& now, bool by_mod
   std::vector<const Result*> alike;
   for (const Result& result : now.results) {
     if (result.target != old.target || result.batch != old.batch) continue;
+    if (result.error.empty() && result.shapes != old.shapes) continue;
     if (by_model && name(result) != name(old)) continue;
     if (result.settings == old.settings && (!by_model || result.model == old.model)) return &result;
     if (result.settings == old.settings) alike.push_back(&result);
@@ -48,7 +49,12 @@ Estimate cost_range(const Result& result, bool by_latency) {
 double machine_slowdown(const BenchRecord& now, const BenchRecord& baseline) {
   const double before = baseline.conditions.yardstick_flops_per_second.value;
   const double after = now.conditions.yardstick_flops_per_second.value;
-  return before > 0 && after > 0 ? before / after : 1;
+  const auto taken = [](const records::Conditions& machine) {
+    return (machine.foreign_cores + machine.stolen_cores) / std::max(1, machine.cores);
+  };
+  // A pool waits for its slowest thread, so a little other work slows it a great deal.
+  const double crowding = std::max(0.0, taken(now.conditions) - taken(baseline.conditions) - 0.04);
+  return (before > 0 && after > 0 ? before / after : 1) * (1 + 10 * crowding);
 }
 
 }  // namespace
@@ -98,7 +104,7 @@ BaselineVerdict compare_with_baseline(const BenchRecord& now, const BenchRecord&
   }
   if (!has_match) {
     verdict.failure =
-        "no row of the baseline has the target, settings and batch of one in this run";
+        "no row of the baseline has the target, settings and shapes of one in this run";
   }
   return verdict;
 }

@@ -234,7 +234,13 @@ std::string what_changed(const records::Profile& slow, const records::Profile& u
            (before.contains(layer.name) ? work_ratio * before[layer.name]->seconds : 0);
   };
   if (slow.layers.empty()) return "";
-  const records::Layer& worst = *std::ranges::max_element(slow.layers, {}, extra);
+  // A change of kernel explains more than a layer that merely holds others.
+  const records::Layer& worst =
+      *std::ranges::max_element(slow.layers, {}, [&](const records::Layer& layer) {
+        const bool is_changed =
+            !before.contains(layer.name) || before[layer.name]->kernel != layer.kernel;
+        return extra(layer) * (is_changed ? 4 : 1);
+      });
   if (extra(worst) < 0.05 * slow.call_seconds) return "No one layer accounts for it.";
   const std::string cost = format_duration(extra(worst));
   if (!before.contains(worst.name)) {

@@ -11,6 +11,7 @@ struct SweepPoint {
   int64_t size = 0;  // A batch, or a tile's side.
   double work = 0;   // What time grows in proportion to: items, or pixels.
   double seconds = 0;
+  double spread = 0;  // Half its interval, as a share of it; 0 if that isn't known.
 };
 using Sweep = std::vector<SweepPoint>;
 

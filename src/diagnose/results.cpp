@@ -25,12 +25,15 @@ std::string describe(const records::Agreement& agreement) {
 MaybeFinding wrong_output(const Result& result, const std::string& label) {
   if (result.is_right()) return std::nullopt;
   const records::Agreement& agreement = *result.with_reference;
-  return Finding{"wrong-output",
-                 fmt::format("{} is not ranked: its outputs differ from the CPU reference's {}.",
-                             label, describe(agreement)),
-                 {{"error", agreement.error}, {"tolerance", agreement.tolerance}},
-                 "Try --precision fp32, or real data with --input. If the difference is harmless, "
-                 "raise --tolerance."};
+  return Finding{
+      "wrong-output",
+      fmt::format("{} is not ranked: its outputs differ from the CPU reference's {}.", label,
+                  describe(agreement)),
+      {{"error", agreement.error}, {"tolerance", agreement.tolerance}},
+      fmt::format(
+          "Try {}real data with --input.{}",
+          result.placement.precision == "fp32" ? "" : "--precision fp32, or ",
+          std::isinf(agreement.error) ? "" : " If the difference is harmless, raise --tolerance.")};
 }
 
 MaybeFinding variant_differs(const Result& result, const std::string& label) {
@@ -56,7 +59,7 @@ MaybeFinding software_adapter(const Result& result, const std::string& label) {
 MaybeFinding other_precision(const Result& result, const std::string& label) {
   const std::string& ran = result.placement.precision;
   // A quantised model stays so, whatever its floats are asked to be.
-  if (result.asked_precision.empty() || result.asked_precision == ran || ran == "int8")
+  if (result.asked_precision.empty() || contains(ran, result.asked_precision) || ran == "int8")
     return std::nullopt;
   return Finding{
       "precision-not-used",
@@ -135,8 +138,8 @@ records::Findings examine(const records::Results& results, const records::Load& 
 records::Findings examine(const records::Conditions& conditions) {
   records::Findings findings;
   const double taken = conditions.foreign_cores + conditions.stolen_cores;
-  // The system counts its time in hundredths of a second, too coarse for a short race.
-  if (conditions.seconds > 0.5 && taken > std::max(0.2, 0.1 * conditions.cores)) {
+  // The system counts its time in hundredths of a second, which a short race must allow for.
+  if (conditions.seconds > 0 && taken > conditions.cores * (0.1 + 0.02 / conditions.seconds)) {
     findings.push_back(
         {"busy-machine",
          fmt::format("The machine was busy: {} took {:.1f} of its {} meanwhile, so all figures are "

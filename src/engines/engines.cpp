@@ -35,7 +35,16 @@ bool reads(const Engine& engine, graph::Format format) {
 
 void prepare(Setup& setup) {
   if (setup.target.engine == "native") return;
-  setup.bytes = graph::adapt(setup.model, setup.shapes, setup.precision() == "fp32");
+  // OpenVINO refuses weights behind a link, which is how Hugging Face's cache keeps them.
+  const auto is_link = [&](const std::string& file) {
+    return is_symlink(std::filesystem::path(setup.model.path).parent_path() / file);
+  };
+  const bool has_links =
+      setup.target.engine == "openvino" && std::ranges::any_of(setup.model.weight_files, is_link);
+  // With free sizes TensorRT builds only in its first call, and keeps off the DLA.
+  setup.bytes =
+      graph::adapt(setup.model, setup.shapes,
+                   {setup.precision() == "fp32", setup.target.device == "tensorrt", has_links});
 }
 
 Choice choose_target(const graph::Network& network) {

@@ -5,16 +5,22 @@
 namespace flatout::engines {
 
 std::string main_precision(const records::Layers& layers) {
-  // So that a layer too short for the engine's clock still counts.
-  constexpr double kTick = 1e-7;
-  std::map<std::pair<bool, std::string>, double> seconds;
+  const bool has_products = std::ranges::any_of(
+      layers, [](const auto& layer) { return layer.multiplies() && !layer.precision.empty(); });
+  std::map<std::string, size_t> counts;
+  size_t all = 0;
   for (const records::Layer& layer : layers) {
-    if (layer.precision.empty()) continue;
-    seconds[{layer.multiplies(), layer.precision}] += layer.seconds + kTick;
+    if (layer.precision.empty() || (has_products ? !layer.multiplies() : layer.precision == "int8"))
+      continue;
+    ++counts[layer.precision];
+    ++all;
   }
-  const auto most = std::ranges::max_element(
-      seconds, {}, [](const auto& entry) { return std::pair(entry.first.first, entry.second); });
-  return most == seconds.end() ? "" : most->first.second;
+  std::string precision;
+  for (const char* name : {"int8", "bf16", "fp16", "fp32", "fp64"}) {
+    if (counts[name] > 0 && 5 * counts[name] >= all)
+      precision += (precision.empty() ? "" : "+") + std::string(name);
+  }
+  return precision;
 }
 
 void count_fallback(const records::Layers& layers, std::string_view device,

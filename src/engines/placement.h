@@ -5,8 +5,8 @@
 
 namespace flatout::engines {
 
-// The precision in which the convolutions and matrix products of a call, or else all its layers,
-// spent most of their time. Empty if no layer tells.
+// That of a call's convolutions and matrix products, such as "fp32", or "int8+fp32" if a fifth of
+// them are in another. Without any of those, that of its floats. Empty if no layer tells.
 std::string main_precision(const records::Layers& layers);
 
 // Counts the runs of layers on `device`, and names those that ran elsewhere. Copies and arithmetic

@@ -13,6 +13,8 @@ namespace {
 using nlohmann::json;
 using records::Layer;
 
+constexpr std::array<std::string_view, 6> kQueueingProviders{"CUDA", "Tensorrt", "WebGpu",
+                                                             "ROCM", "MIGraphX", "Dml"};
 constexpr std::string_view kKernelSuffix = "_kernel_time";
 
 double seconds_of(const json& event, const char* key) { return 1e-6 * event.value(key, 0.0); }
@@ -56,6 +58,7 @@ Layer read_node(const json& event, const std::string& name) {
   const Operands outputs = read_operands(arguments, "output_type_shape");
   layer.kernel = layer.name.ends_with("_nchwc") ? "NCHWc " + layer.op : layer.op;
   layer.precision = precision_of(layer, inputs);
+  layer.is_launch = std::ranges::count(kQueueingProviders, layer.device) > 0;
   layer.bytes = inputs.bytes + outputs.bytes;
   if (!outputs.dims.empty()) layer.flops = graph::flops_of(layer.op, inputs.dims, outputs.dims[0]);
   return layer;
@@ -67,6 +70,7 @@ void add_device_kernel(const json& event, Layer& layer, bool is_first) {
     layer.kernel = event.value("name", "");
     layer.start_seconds = seconds_of(event, "ts");
     layer.seconds = 0;
+    layer.is_launch = false;
   }
   layer.seconds += seconds_of(event, "dur");
 }

@@ -23,7 +23,8 @@ records::Result read_result(const json& row) {
   records::Result result{.model = row.value("model", ""),
                          .target = row.at("target"),
                          .settings = row.at("settings"),
-                         .batch = row.at("batch")};
+                         .batch = row.at("batch"),
+                         .shapes = row.at("shapes")};
   const double rate = number(row, "items_per_second");
   if (rate <= 0) {
     result.error = "failed";
@@ -59,6 +60,8 @@ records::BenchRecord read_record(const json& document) {
   const json& machine = document.at("machine");
   record.conditions.processor = machine.value("processor", "");
   record.conditions.cores = machine.value("cores", 0);
+  record.conditions.foreign_cores = number(machine, "foreign_cores");
+  record.conditions.stolen_cores = number(machine, "stolen_cores");
   record.conditions.yardstick_flops_per_second.value = 1e9 * number(machine, "yardstick_gflops");
   for (const json& row : document.at("results")) record.results.push_back(read_result(row));
   return record;

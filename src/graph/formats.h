@@ -10,7 +10,7 @@ void describe_onnx(ModelFile& model);
 void describe_ir(ModelFile& model);
 void describe_tflite(ModelFile& model);
 
-std::string adapt_onnx(const ModelFile& model, const std::vector<Dims>& shapes, bool widen);
+std::string adapt_onnx(const ModelFile& model, const std::vector<Dims>& shapes, Wishes wishes);
 std::string adapt_tflite(const ModelFile& model, const std::vector<Dims>& shapes);
 
 std::vector<LayerWork> ir_work(const ModelFile& model);

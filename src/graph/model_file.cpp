@@ -67,13 +67,15 @@ int64_t batch_growth(const ModelFile& model, const std::vector<Dims>& shapes) {
 }
 
 std::optional<std::string> adapt(const ModelFile& model, const std::vector<Dims>& shapes,
-                                 bool widen) {
+                                 Wishes wishes) {
   if (model.format == Format::kTflite) return adapt_tflite(model, shapes);
-  widen &= model.precision == "fp16";
-  if (model.format == Format::kOnnx && (widen || overrides_fixed_sizes(model, shapes))) {
-    return adapt_onnx(model, shapes, widen);
-  }
-  return std::nullopt;
+  wishes.widened &= model.precision == "fp16";
+  wishes.fixed = overrides_fixed_sizes(model, shapes) ||
+                 (wishes.fixed && !shapes.empty() &&
+                  !std::ranges::equal(shapes, model.inputs, {}, {}, &InputSpec::dims));
+  if (model.format != Format::kOnnx || !(wishes.widened || wishes.fixed || wishes.self_contained))
+    return std::nullopt;
+  return adapt_onnx(model, shapes, wishes);
 }
 
 double flops_of(std::string_view op, const std::vector<Dims>& inputs, const Dims& output) {

@@ -18,6 +18,8 @@ struct InputSpec {
   Dims dims;                           // -1 where free.
   std::vector<std::string> dim_names;  // One for each dimension; empty where it has none.
   int64_t table_rows = 0;              // Of the smallest table in which it looks up rows, if any.
+  std::string alias;                   // Its name in a TFLite signature.
+  bool has_rank = true;
 };
 
 struct ModelFile {
@@ -27,6 +29,13 @@ struct ModelFile {
   std::vector<std::string> outputs;
   std::string precision;  // "fp32", "fp16", "bf16" or "int8": what its arithmetic is written in.
   std::vector<std::string> weight_files;  // Beside it.
+  std::vector<int64_t> output_rows;  // Each output's first size; -1 where it is free or unknown.
+  // Whether it sorts or thins out its results, as a detector does, so that rounding can reorder
+  // them.
+  bool picks = false;
+  // Of a TFLite file: all its signatures, and which of them is the main graph's.
+  std::vector<std::string> signatures;
+  size_t signature = 0;
 };
 
 // Tells the format by the content. Throws Error, without the file's name.
@@ -38,10 +47,16 @@ std::vector<std::filesystem::path> weight_files(const std::filesystem::path& pat
 // Whether `shapes`, one for each input, change a size that the file fixes.
 bool overrides_fixed_sizes(const ModelFile& model, const std::vector<Dims>& shapes);
 
-// The model rewritten for inputs of `shapes`, and with fp16 widened if `widen` is set; or nothing,
-// if an engine can take the file as it is. Only its outputs can prove that a freed batch is right.
+struct Wishes {
+  bool widened = false;         // fp16 becomes fp32.
+  bool fixed = false;           // Free sizes are declared too.
+  bool self_contained = false;  // Weights are moved into the file.
+};
+
+// The model rewritten for inputs of `shapes`; or nothing, if an engine can take the file as it is.
+// Only its outputs can prove that a freed batch is right.
 std::optional<std::string> adapt(const ModelFile& model, const std::vector<Dims>& shapes,
-                                 bool widen);
+                                 Wishes wishes = {});
 
 // One node's arithmetic and its least traffic, for a whole call.
 struct LayerWork {

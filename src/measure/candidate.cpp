@@ -20,6 +20,8 @@ void Candidate::open(const Checks& checks) {
     result_.error.clear();
     result_.shapes = workload_->inputs().shapes().at(result_.batch);
     check_outputs(checks);
+    // So long a call is its own warm-up.
+    if (call_seconds_ > 4 * checks.warm_up_seconds) return;
     const Block last =
         warm_up([&](double seconds) { return run_block({}, seconds); }, checks.warm_up_seconds);
     call_seconds_ = last.median_seconds;
@@ -50,6 +52,7 @@ void Candidate::check_outputs(const Checks& checks) {
                      "running its first calls", patience);
     answers.push_back(reply.outputs);
     seconds += call_seconds_ = reply.seconds;
+    result_.peak_rss_bytes = std::max(result_.peak_rss_bytes, worker_->peak_rss_bytes());
     if (answers.size() > 1) continue;
     result_.first_call_seconds = reply.seconds;
     const auto located = worker_->ask(messages::Locate{}, "running its first calls", patience);
@@ -63,9 +66,8 @@ void Candidate::check_outputs(const Checks& checks) {
                                 tolerance_for(workload_->model().precision));
   const auto judged = [&](const Answers& right) {
     answers.resize(std::min(answers.size(), right.size()));
-    records::Agreement agreement = agreement_of(answers, right, batch);
-    agreement.tolerance = checks.tolerance.value_or(usual);
-    return agreement;
+    return agreement_of(answers, right, batch, checks.tolerance.value_or(usual),
+                        workload_->model().picks);
   };
   if (expected) result_.with_reference = judged(*expected);
   Workload* original = checks.original;

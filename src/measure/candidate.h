@@ -25,7 +25,8 @@ class Candidate {
     double check_seconds = 1;
     double warm_up_seconds = 1.5;
   };
-  // Starts its worker, checks its outputs and warms it up, which leaves one block in its result.
+  // Starts its worker, checks its outputs and warms it up, which leaves a block in its result
+  // unless its calls are very long.
   void open(const Checks& checks);
   bool is_open() const { return worker_ != nullptr; }
   void close() { worker_.reset(); }

@@ -13,14 +13,15 @@ namespace {
 using graph::InputSpec;
 
 Tensor fit_array(Tensor array, const InputSpec& input) {
-  if (array.dims.size() + 1 == input.dims.size()) array.dims.insert(array.dims.begin(), 1);
+  const Dims given = array.dims;
+  while (array.dims.size() < input.dims.size()) array.dims.insert(array.dims.begin(), 1);
   if (input.dims.empty() && array.count() == 1) array.dims.clear();
   bool fits = input.dims.empty() || array.dims.size() == input.dims.size();
   for (size_t axis = 1; fits && axis < input.dims.size(); ++axis) {
     fits = input.dims[axis] < 0 || input.dims[axis] == array.dims[axis];
   }
   if (!fits) {
-    throw Error("is {}, and input '{}' is {}", format_dims(array.dims), input.name,
+    throw Error("is {}, and input '{}' is {}", format_dims(given), input.name,
                 format_dims(input.dims));
   }
   const Tensor converted = array.as(input.type);

@@ -68,6 +68,7 @@ Inputs::Inputs(graph::ModelFile model, const InputOptions& options)
     Dims dims = (given_[index] = read_input_file(path, model_.inputs[index], wanted)).dims;
     // A file's items are samples. How many make a call is for --batch or --shape to say.
     if (const auto axis = before_files.batch_axes[index]) {
+      if (dims[*axis] == 0) throw Error("{}: holds no items", path);
       dims[*axis] = asked.inputs.contains(index) ? asked.inputs[index][*axis] : -1;
     }
     asked.inputs[index] = dims;

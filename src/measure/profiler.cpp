@@ -82,6 +82,7 @@ records::Profile Profiler::profile_against_peak(const Candidate& candidate) {
   }
   for (Layer& layer : profile.layers) {
     if (layer.name.empty()) layer.name = layer.op;
+    if (layer.is_launch) layer.flops = layer.bytes = 0;
   }
   if (result.placement.kind == records::DeviceKind::kCpu) {
     const int threads =

@@ -16,7 +16,8 @@ using graph::ModelFile;
 Dims parse_dims(std::string text) {
   std::ranges::replace_if(text, [](char letter) { return letter == 'x' || letter == 'X'; }, ',');
   Dims dims;
-  for (const std::string& dim : split(text, ',')) dims.push_back(parse_count(dim, INT32_MAX));
+  for (const std::string& dim : split(text, ','))
+    dims.push_back(dim == "0" ? 0 : parse_count(dim, INT32_MAX));
   return dims;
 }
 
@@ -44,21 +45,36 @@ std::vector<std::pair<std::string, Dims>> read_entries(std::string text) {
   return entries;
 }
 
-bool names_batch(const std::string& name) { return contains(lower_case(name), "batch"); }
+bool mentions(const std::string& name, std::initializer_list<std::string_view> words) {
+  return std::ranges::any_of(
+      words, [lower = lower_case(name)](std::string_view word) { return contains(lower, word); });
+}
 
-std::optional<size_t> leading_batch_axis(const InputSpec& input) {
-  const auto named = std::ranges::find_if(input.dim_names, names_batch);
+std::optional<size_t> leading_batch_axis(const InputSpec& input, const ModelFile& model) {
+  const auto named = std::ranges::find_if(
+      input.dim_names, [](const auto& name) { return mentions(name, {"batch"}); });
   if (named != input.dim_names.end()) return named - input.dim_names.begin();
   const Dims& dims = input.dims;
   if (dims.size() < 2) return std::nullopt;
-  const bool is_one_image = dims.size() == 3 && dims[0] != 1 && (dims[0] == 3 || dims[2] == 3) &&
-                            (dims[0] > 0) == (dims[1] > 0 || dims[0] == 3);
-  return is_one_image ? std::nullopt : std::optional<size_t>(0);
+  if (dims[0] == 1) return 0;
+  const std::string& name = input.dim_names[0];
+  const bool is_otherwise_named =
+      mentions(name, {"height", "seq", "time", "frame", "length"}) || lower_case(name) == "h";
+  const bool is_one_image =
+      dims.size() == 3 && (dims[0] == 3 || (dims[2] == 3 && (dims[0] > 0) == (dims[1] > 0)));
+  // PyTorch's recurrent layers put time first.
+  const bool is_time_first =
+      dims.size() == 3 && dims[0] > 0 && dims[1] == 1 && model.inputs.size() > 1;
+  const bool is_lost = dims[0] > 0 && std::ranges::any_of(model.output_rows, [&](int64_t rows) {
+                         return rows > 0 && rows % dims[0] != 0;
+                       });
+  return is_otherwise_named || is_one_image || is_time_first || is_lost ? std::nullopt
+                                                                        : std::optional<size_t>(0);
 }
 
 std::vector<std::optional<size_t>> find_batch_axes(const ModelFile& model) {
   std::vector<std::optional<size_t>> axes(model.inputs.size());
-  const auto first_axis = axes.empty() ? std::nullopt : leading_batch_axis(model.inputs[0]);
+  const auto first_axis = axes.empty() ? std::nullopt : leading_batch_axis(model.inputs[0], model);
   if (!first_axis) return axes;
   const std::string& name = model.inputs[0].dim_names[*first_axis];
   const int64_t size = model.inputs[0].dims[*first_axis];
@@ -67,19 +83,43 @@ std::vector<std::optional<size_t>> find_batch_axes(const ModelFile& model) {
     const auto same = std::ranges::find(input.dim_names, name);
     if (!name.empty() && same != input.dim_names.end()) {
       axes[i] = same - input.dim_names.begin();
-    } else if (const auto axis = leading_batch_axis(input); axis && input.dims[*axis] == size) {
+    } else if (const auto axis = leading_batch_axis(input, model);
+               axis && input.dims[*axis] == size) {
       axes[i] = axis;
     }
   }
   return axes;
 }
 
-int64_t customary_size(const InputSpec& input, size_t axis) {
-  const size_t rank = input.dims.size();
-  if (axis == 0 && rank != 3) return 1;
+int64_t customary_size(const InputSpec& input, size_t axis, bool is_first_input) {
+  const Dims& dims = input.dims;
+  const size_t rank = dims.size();
+  const bool is_sound = mentions(input.name + " " + input.dim_names[axis],
+                                 {"audio", "wav", "samples", "input_values"}) ||
+                        (rank == 3 && dims[1] == 1);
+  if (is_sound && axis + 1 == rank) return 16000;
+  if (mentions(input.dim_names[axis], {"seq"})) return 128;
+  if (axis == 0 && rank != 3 && (rank > 1 || !is_first_input)) return 1;
+  // A recurrent layer's state is layers x batch x width.
+  if (!is_first_input && rank == 3 && axis == 1 && dims[0] > 1) return 1;
   if (rank == 4) return axis == image_axes(input).value().channels ? 3 : 256;
   if (rank > 4) return axis == 1 ? 1 : 64;
   return 128;
+}
+
+// A decoder's cache starts empty, and its mask spans the cache and the new tokens.
+std::optional<int64_t> implied_size(const std::string& name,
+                                    const std::map<std::string, int64_t>& known) {
+  if (known.contains(name)) return known.at(name);
+  const auto sum_of = [&](const std::vector<std::string>& terms) {
+    int64_t sum = 0;
+    for (const std::string& term : terms) sum += implied_size(term, known).value_or(128);
+    return sum;
+  };
+  if (contains(name, "+")) return sum_of(split(name, '+'));
+  if (name.starts_with("total_")) return sum_of({"past_" + name.substr(6), name.substr(6)});
+  if (name.starts_with("past")) return 0;
+  return name == "1" ? std::optional(1) : std::nullopt;
 }
 
 void apply_image(const ModelFile& model, Size image, AskedShapes& asked) {
@@ -92,10 +132,46 @@ void apply_image(const ModelFile& model, Size image, AskedShapes& asked) {
   for (const Axis axis : kAxes) dims[axes.size[axis]] = image[axis];
 }
 
+void settle_input(const ModelFile& model, size_t index, AskedShapes& asked, Shapes& shapes) {
+  const InputSpec& input = model.inputs[index];
+  Dims& dims =
+      shapes.unit.emplace_back(asked.inputs.contains(index) ? asked.inputs[index] : input.dims);
+  bool is_guessed = !input.has_rank && dims.empty();
+  bool is_forced = false;
+  for (size_t axis = 0; axis < input.dims.size(); ++axis) {
+    const std::string& name = input.dim_names[axis];
+    if (dims[axis] < 0) dims[axis] = implied_size(name, asked.dimensions).value_or(-1);
+    if (axis == shapes.batch_axes[index]) {
+      shapes.batch_is_fixed = input.dims[axis] > 0;
+      shapes.unit_batch = std::max<int64_t>(input.dims[axis], 1);
+      shapes.asked_batch =
+          std::max(shapes.asked_batch, std::exchange(dims[axis], shapes.unit_batch));
+      continue;
+    }
+    is_forced |= input.dims[axis] > 0 && input.dims[axis] != dims[axis];
+    if (dims[axis] >= 0) continue;
+    is_guessed = true;
+    dims[axis] = customary_size(input, axis, index == 0);
+    if (!name.empty()) asked.dimensions[name] = dims[axis];
+  }
+  if (is_guessed) {
+    shapes.notes.push_back(
+        fmt::format("input '{}' has free sizes, and is measured at {}; --shape sets them",
+                    input.name, format_dims(dims)));
+  }
+  if (is_forced) {
+    shapes.notes.push_back(
+        fmt::format("input '{}' is fixed at {}; sizes inside the model stay as they were exported",
+                    input.name, format_dims(input.dims)));
+  }
+}
+
 }  // namespace
 
 size_t input_named(std::string_view name, const ModelFile& model) {
-  const auto found = std::ranges::find(model.inputs, name, &InputSpec::name);
+  const auto found = std::ranges::find_if(model.inputs, [&](const InputSpec& input) {
+    return input.name == name || input.alias == name;
+  });
   if (found != model.inputs.end()) return found - model.inputs.begin();
   std::vector<std::string> names;
   for (const InputSpec& input : model.inputs) names.push_back(input.name);
@@ -159,41 +235,16 @@ Shapes settle_shapes(const ModelFile& model, AskedShapes asked, std::optional<Si
   for (const auto& [index, dims] : asked.inputs) {
     const std::vector<std::string>& names = model.inputs[index].dim_names;
     for (size_t axis = 0; axis < names.size(); ++axis) {
-      if (!names[axis].empty() && dims[axis] > 0) asked.dimensions.emplace(names[axis], dims[axis]);
+      if (!names[axis].empty() && dims[axis] >= 0)
+        asked.dimensions.emplace(names[axis], dims[axis]);
     }
   }
-  for (size_t i = 0; i < model.inputs.size(); ++i) {
-    const InputSpec& input = model.inputs[i];
-    Dims dims = asked.inputs.contains(i) ? asked.inputs[i] : input.dims;
-    bool is_guessed = false;
-    bool is_forced = false;
-    for (size_t axis = 0; axis < input.dims.size(); ++axis) {
-      const std::string& name = input.dim_names[axis];
-      if (dims[axis] < 0 && asked.dimensions.contains(name)) dims[axis] = asked.dimensions[name];
-      if (axis == shapes.batch_axes[i]) {
-        shapes.batch_is_fixed = input.dims[axis] > 0;
-        shapes.unit_batch = std::max<int64_t>(input.dims[axis], 1);
-        shapes.asked_batch =
-            std::max(shapes.asked_batch, std::exchange(dims[axis], shapes.unit_batch));
-        continue;
-      }
-      is_forced |= input.dims[axis] > 0 && input.dims[axis] != dims[axis];
-      if (dims[axis] > 0) continue;
-      is_guessed = true;
-      dims[axis] = customary_size(input, axis);
-      if (!name.empty()) asked.dimensions[name] = dims[axis];
-    }
-    if (is_guessed) {
-      shapes.notes.push_back(
-          fmt::format("input '{}' has free sizes, and is measured at {}; --shape sets them",
-                      input.name, format_dims(dims)));
-    }
-    if (is_forced) {
-      shapes.notes.push_back(fmt::format(
-          "input '{}' is fixed at {}; sizes inside the model stay as they were exported",
-          input.name, format_dims(input.dims)));
-    }
-    shapes.unit.push_back(dims);
+  for (size_t i = 0; i < model.inputs.size(); ++i) settle_input(model, i, asked, shapes);
+  // A cache has an input for each layer.
+  if (shapes.notes.size() > 3) shapes.notes.resize(3);
+  if (shapes.unit_batch > 1) {
+    shapes.notes.push_back(fmt::format("the first size of input '{}', {}, is counted as its batch",
+                                       model.inputs[0].name, shapes.unit_batch));
   }
   return shapes;
 }

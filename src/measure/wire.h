@@ -25,12 +25,14 @@ namespace cereal {
 FLATOUT_SEND(records::Device, target, kind, name, engine_version, missing, remedy)
 FLATOUT_SEND(records::Placement, device, kind, version, precision, threads, parts, layers, names)
 FLATOUT_SEND(records::Copies, in, out)
-FLATOUT_SEND(records::Layer, name, op, kernel, device, precision, start, seconds, flops, bytes)
+FLATOUT_SEND(records::Layer, name, op, kernel, device, precision, start, seconds, flops, bytes,
+             is_launch)
 FLATOUT_SEND(records::Load, kind, rate)
 FLATOUT_SEND(records::Call, start, seconds, stream)
 FLATOUT_SEND(records::Block, round, start, wall, seconds, calls, items, cpu, median, samples)
-FLATOUT_SEND(graph::InputSpec, name, type, dims, dim_names, table_rows)
-FLATOUT_SEND(graph::ModelFile, path, format, inputs, outputs, precision, weight_files)
+FLATOUT_SEND(graph::InputSpec, name, type, dims, dim_names, table_rows, alias, has_rank)
+FLATOUT_SEND(graph::ModelFile, path, format, inputs, outputs, precision, weight_files, output_rows,
+             picks, signatures, signature)
 FLATOUT_SEND(engines::Target, engine, device, options)
 FLATOUT_SEND(measure::messages::ListDevices, engine)
 FLATOUT_SEND(measure::messages::Open, model, target, shapes, batch_axes, profiled, activation_bytes)

@@ -30,7 +30,7 @@ Worker::Worker(Limits limits) : Worker(std::move(limits), connected_sockets()) {
 Worker::Worker(Limits limits, std::pair<File, File> sockets)
     : limits_(std::move(limits)),
       process_({own_library_folder() / "flatout-worker", std::to_string(getpid())},
-               {"TMPDIR=" + scratch_.path().string()}, sockets.second),
+               {"TMPDIR=" + scratch_.value().path().string()}, sockets.second),
       channel_(std::move(sockets.first), [this] { watch(); }) {}
 
 template <class Request>
@@ -39,6 +39,8 @@ typename Request::Reply Worker::ask(const Request& request, std::string_view doi
   doing_ = doing;
   limit_seconds_ = limits_.timeout_seconds.value_or(usual_limit_seconds);
   if constexpr (std::is_same_v<Request, messages::RunBlock>) {
+    // It needs no files any more, and SIGKILL would leave the folder.
+    scratch_.reset();
     // Waiting for a call that isn't due is no hang.
     const double rate = request.load.items_per_second;
     limit_seconds_ +=

@@ -39,7 +39,7 @@ class Worker {
   Error last_words();
 
   Limits limits_;
-  ScratchFolder scratch_;
+  std::optional<ScratchFolder> scratch_{std::in_place};
   ChildProcess process_;
   Channel channel_;
   std::string doing_;

@@ -1,5 +1,7 @@
 #include "measure/workload.h"
 
+#include <cmath>
+
 #include "core/machine.h"
 #include "core/units.h"
 #include "engines/engines.h"
@@ -19,6 +21,13 @@ graph::ModelFile read_named(const std::filesystem::path& path) {
   } catch (const Error& error) {
     throw Error("{}: {}", path.string(), error.what());
   }
+}
+
+bool has_no_number(const Tensor& tensor) {
+  for (int64_t i = 0, count = tensor.count(); i < count; ++i) {
+    if (std::isfinite(tensor.at(i))) return false;
+  }
+  return tensor.count() > 0;
 }
 
 void require_room(const Inputs& inputs, int64_t batch, const Limits& limits) {
@@ -50,6 +59,10 @@ Workload::Workload(const std::filesystem::path& model, const InputOptions& optio
     require_room(inputs_, inputs_.shapes().unit_batch, limits_);
   } catch (const Error& error) {
     throw Error("{}: {}", model.string(), error.what());
+  }
+  if (const graph::ModelFile& file = inputs_.model(); file.signatures.size() > 1) {
+    notes_.push_back(fmt::format("of its {} signatures, the main one is measured: {}",
+                                 file.signatures.size(), file.signatures[file.signature]));
   }
   std::string first_failure;
   for (const engines::Engine& engine : engines::all_engines()) {
@@ -95,6 +108,10 @@ void Workload::run_reference(const engines::Target& target) {
   if (agreement_of({call(0).outputs}, {answers_[0]}, batch).error > tolerance_for("fp32")) {
     notes_.emplace_back("outputs are not checked, as the same inputs give other outputs each time");
     return;
+  }
+  if (std::ranges::any_of(answers_[0], has_no_number)) {
+    notes_.emplace_back(
+        "an output holds no finite number, so it proves nothing; --input gives real data");
   }
   reference_ = target;
 }

@@ -110,7 +110,8 @@ class FileRun {
     const std::string& precision = placement.precision;
     const bool is_asked = job_.target && job_.target->precision() == "int8";
     // A quantised model is exact in its own type.
-    record.exact = precision == "fp32" || precision.empty() || (precision == "int8" && !is_asked);
+    record.exact =
+        precision == "fp32" || precision.empty() || (precision.starts_with("int8") && !is_asked);
     if (!record.exact) {
       record.notes.push_back(
           fmt::format("the precision was {}, so the result may not be exact", precision));

@@ -17,8 +17,9 @@ struct Layer {
   std::string precision;
   double start_seconds = 0;  // From the start of the call.
   double seconds = 0;
-  double flops = 0;  // 0 where unknown.
-  double bytes = 0;  // Its inputs, weights and outputs, once each.
+  double flops = 0;        // 0 where unknown.
+  double bytes = 0;        // Its inputs, weights and outputs, once each.
+  bool is_launch = false;  // Its time is only that of handing it to a device.
 
   // Whether it is a convolution or a matrix product, by any engine's name for those.
   bool multiplies() const {

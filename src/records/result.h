@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/median.h"
 #include "core/tensor.h"
 #include "records/device_record.h"
 #include "records/layer_record.h"
@@ -120,9 +121,13 @@ struct Result {
 
   // Its engine and device.
   std::string name() const { return target.substr(0, target.find(',')); }
-  // The median, or with too few calls for that the mean.
+  // The usual time of a call, also where there were too few for a p50.
   double call_seconds() const {
-    return p50_seconds.value_or(static_cast<double>(batch * streams) / items_per_second.value);
+    if (p50_seconds) return *p50_seconds;
+    if (blocks.empty()) return static_cast<double>(batch * streams) / items_per_second.value;
+    std::vector<double> medians(blocks.size());
+    std::ranges::transform(blocks, medians.begin(), &Block::median_seconds);
+    return median_of(medians);
   }
   // Chance alone moves the rate of Poisson arrivals; a queue that has only grown is the sign.
   bool falls_behind(double rate) const {

@@ -46,6 +46,7 @@ Json describe(const records::Profile& profile) {
          {"device", layer.device},
          {"precision", or_null(layer.precision)},
          {"ms", 1e3 * layer.seconds},
+         {"launch_only", layer.is_launch},
          {"gflops", ratio(layer.flops, 1e9 * layer.seconds)},
          {"share_of_peak_flops", ratio(layer.flops, layer.seconds * peak.flops_per_second)},
          {"gb_per_second", ratio(layer.bytes, 1e9 * layer.seconds)},

@@ -181,7 +181,7 @@ std::string profile_text(const records::Profile& profile, const std::string& lab
     title += fmt::format(" The measured peaks are {} GFLOP/s in fp32, and {} GB/s through memory.",
                          format_number(peak.flops_per_second / 1e9),
                          format_number(peak.bytes_per_second / 1e9));
-  } else if (all.seconds < profile.call_seconds / 2) {
+  } else if (std::ranges::any_of(profile.layers, &records::Layer::is_launch)) {
     title += " The engine timed only their launches, and not the device's work.";
   }
   return '\n' + wrapped(title, 0) + table.text();

@@ -58,7 +58,7 @@ std::string image_verdict(const TuneRecord& tune) {
     text += fmt::format(" The best tiling, {} on {}, takes {:.2f} times as long.", method(*tiled),
                         tiled->name(), tiled->image->seconds / best.image->seconds);
   }
-  return '\n' + wrapped(text, 0);
+  return wrapped(text, 0);
 }
 
 std::string figures_of(const Result& result) {
@@ -168,8 +168,8 @@ std::string to_text(const TuneRecord& tune) {
   const Result& first = tune.results.front();
   std::string text;
   if (tune.tiles) {
-    text =
-        printable(first.model) + ": " + to_text(*tune.tiles, tune.results) + failures(tune.results);
+    text = printable(first.model) + ": " + to_text(*tune.tiles, tune.results) + '\n' +
+           failures(tune.results);
     if (first.rank) text += image_verdict(tune);
   } else {
     text = printable(fmt::format("{}: {} tried for {}, in {}", first.model,

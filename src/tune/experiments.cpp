@@ -97,11 +97,12 @@ class Experiments {
     if (!first.is_measured() ||
         (first.placement.kind == records::DeviceKind::kCpu && first.call_seconds() > 1e-3))
       return results;
-    const int64_t growth = first.call_seconds() < 1e-3 ? 64 : 4;
+    // No power of two, which might lie on a cliff.
+    const int64_t growth = first.call_seconds() < 1e-3 ? 50 : 5;
     Points all;
     for (const Point& point : points)
       all.insert(all.end(), {point, point.at(growth * point.batch)});
-    const Results measured = measure(all, 0.15);
+    const Results measured = measure(all);
     for (size_t i = 0; i < all.size(); ++i) results[i / 2].push_back(measured[i]);
     return results;
   }

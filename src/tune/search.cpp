@@ -11,6 +11,8 @@ constexpr double kSecondsAPoint = 0.3;
 // Calls shorter than this are mostly fixed cost, so the batch takes long strides.
 constexpr double kShortCallSeconds = 300e-6;
 
+int64_t switches_in(const Point& point) { return std::ssize(point.target.others({})); }
+
 void add_new(Points& points, const Point& point) {
   if (std::ranges::count(points, point) == 0) points.push_back(point);
 }
@@ -38,24 +40,28 @@ void Search::survey() {
 }
 
 void Search::climb() {
-  if (leaders_.empty()) return;
-  const auto [best_excess, best_cost] = merit(leaders_.front().point);
+  constexpr double kNear = 1.2;
   for (Leader& leader : leaders_) {
     const auto [excess, cost] = merit(leader.point);
-    // Batches, or fewer threads, can bring a family from far behind if its calls are mostly
-    // overhead.
-    const Result& result = trials_.history().at(leader.point);
-    const bool may_leap =
-        result.call_seconds() < kShortCallSeconds ||
-        (space_.batches.size() > 1 && result.placement.kind == records::DeviceKind::kAccelerator);
-    const bool is_near = cost < (may_leap ? 20 : 1.35) * best_cost;
-    Points flushing = Space::other_switches(leader.family, leader.point);
-    std::erase_if(flushing, [](const Point& point) { return !point.target.option("denormals"); });
-    // Denormals alone can hold a family far back.
-    if (is_near || excess > 1 || best_excess > 1 || try_moves(leader.point, flushing, true))
-      climb(leader);
+    const auto [best_excess, best_cost] = merit(leaders_.front().point);
+    const bool is_near = cost < kNear * best_cost || excess > 1 || best_excess > 1;
+    if (is_near || leaps(leader)) climb(leader);
   }
   sort_leaders();
+}
+
+// Denormals, too many threads or too small a batch can each hold a family far back.
+bool Search::leaps(Leader& leader) {
+  constexpr double kLeap = 1.1;
+  Points points = Space::other_switches(leader.family, leader.point);
+  std::erase_if(points, [](const Point& point) { return !point.target.option("denormals"); });
+  for (const Points& more : {space_.other_threads(leader.family, leader.point, demands_),
+                             space_.other_batches(leader.point, 1)}) {
+    points.insert(points.end(), more.begin(), more.end());
+  }
+  const Point before = leader.point;
+  return try_moves(leader.point, points, true) &&
+         merit(before).second > kLeap * merit(leader.point).second;
 }
 
 void Search::climb(Leader& leader) {
@@ -140,7 +146,10 @@ Points Search::choose_finalists() const {
       add_new(finalists, leader.point);
   }
   for (const Point& point : all) {
-    if (finalists.size() < kContenders && merit(point).second < bar) add_new(finalists, point);
+    // A switch that didn't surely help has had its turn.
+    const bool is_plain = switches_in(point) <= switches_in(finalists.front());
+    if (finalists.size() < kContenders && is_plain && merit(point).second < bar)
+      add_new(finalists, point);
   }
   // In case the tail turns out longer than the search could see.
   for (const double tail : demands_.p99_seconds ? std::vector{1.25, 2.0} : std::vector<double>{}) {
@@ -177,8 +186,14 @@ void Search::confirm(double seconds) {
 
 std::optional<Point> Search::best() const {
   if (!finalists_.empty()) {
-    return std::ranges::min(finalists_, {},
-                            [&](const Point& point) { return merit(point, std::nullopt); });
+    const auto exact_merit = [&](const Point& point) { return merit(point, std::nullopt); };
+    const auto [excess, cost] = exact_merit(std::ranges::min(finalists_, {}, exact_merit));
+    // Of those that only noise tells apart, the plainest.
+    return std::ranges::min(finalists_, {}, [&, excess = excess, cost = cost](const Point& point) {
+      const auto [own_excess, own_cost] = exact_merit(point);
+      return std::tuple(own_excess > excess || own_cost > 1.01 * cost, switches_in(point),
+                        point.target.threads().value_or(INT32_MAX), own_cost);
+    });
   }
   std::optional<Point> best;
   for (const auto& [point, result] : trials_.history()) {

@@ -32,6 +32,7 @@ class Search {
 
  private:
   void climb(Leader& leader);
+  bool leaps(Leader& leader);
   bool try_moves(Point& point, Points neighbours, bool must_be_sure = false);
   bool is_worth_trying(const Point& point, const Point& from) const;
   bool beats(const Result& challenger, const Result& holder, bool must_be_sure) const;

@@ -48,7 +48,8 @@ Sweep SizeSweep::measure(const Sizes& sizes, Trials::Manner manner) {
   for (size_t i = 0; i < sizes.size(); ++i) {
     if (!Demands::is_sound(results[i])) continue;
     const auto size = static_cast<double>(sizes[i]);
-    sweep.push_back({sizes[i], point_.tile ? size * size : size, results[i].call_seconds()});
+    sweep.push_back({sizes[i], point_.tile ? size * size : size, results[i].call_seconds(),
+                     measure::cost_of(results[i].blocks, Goal::kLatency).spread()});
   }
   return diagnose::tidied(sweep);
 }
@@ -94,7 +95,8 @@ void SizeSweep::confirm(const Sizes& suspects) {
         again[index_in(again)].seconds / diagnose::trend_at(again, index_in(again), {});
     sweep_[index_in(sweep_)].seconds =
         ratio * diagnose::trend_at(sweep_, index_in(sweep_), doubted);
-    if (ratio > kStillSlow) slow.push_back(suspect);
+    const double noise = std::ranges::max(again, {}, &SweepPoint::spread).spread;
+    if (ratio > std::max(kStillSlow, 1 + 2.5 * noise)) slow.push_back(suspect);
   }
   cliffs_ = diagnose::rule_for(sweep_, slow);
 }

@@ -20,6 +20,18 @@ Results ranked_results(const Search& search, const Trials& trials, const Demands
     }
   }
   measure::conclude(finalists, demands.goal);
+  const auto chosen = std::ranges::find_if(finalists, [&](const Result& result) {
+    return result.settings == best.target.text() && result.batch == best.batch &&
+           result.model == trials.history().at(best).model;
+  });
+  if (chosen != finalists.end()) {
+    std::swap(chosen->verdict, finalists.front().verdict);
+    std::rotate(finalists.begin(), chosen, chosen + 1);
+  }
+  while (!finalists.empty() && finalists.back().rank > 1) {
+    others.push_back(std::move(finalists.back()));
+    finalists.pop_back();
+  }
   measure::conclude(others, demands.goal);
   for (Result& result : others) {
     const measure::Comparison comparison =
@@ -39,6 +51,7 @@ Results ranked_results(const Search& search, const Trials& trials, const Demands
 }
 
 std::vector<size_t> frontier_of(const Results& results) {
+  constexpr double kWorthwhile = 1.1;
   std::vector<size_t> order;
   for (size_t i = 0; i < results.size(); ++i) {
     if (Demands::is_sound(results[i]) && !results[i].is_under_rate) order.push_back(i);
@@ -47,8 +60,7 @@ std::vector<size_t> frontier_of(const Results& results) {
   std::vector<size_t> frontier;
   for (const size_t i : order) {
     const double to_beat =
-        frontier.empty() ? 0
-                         : (1 + measure::kTie) * results[frontier.back()].items_per_second.value;
+        frontier.empty() ? 0 : kWorthwhile * results[frontier.back()].items_per_second.value;
     if (results[i].items_per_second.value > to_beat) frontier.push_back(i);
   }
   return frontier;

@@ -31,7 +31,7 @@ void TileSearch::run(const Points& targets, bool varies_batch) {
   for (size_t i = 0; i < targets.size(); ++i) {
     if (!Demands::is_sound(probes[i])) continue;
     if (is_streaming(targets[i])) {
-      trials_.compare({sample_for_streaming(targets[i])}, {Goal::kLatency, Manner::kSurvey, 1});
+      trials_.compare({sample_for_streaming(targets[i])}, {Goal::kLatency, Manner::kSurvey, 0.3});
     } else if (probes[i].call_seconds() < least_seconds) {
       least_seconds = probes[i].call_seconds();
       tiler_ = targets[i];
@@ -64,9 +64,8 @@ void TileSearch::try_options(const std::vector<TileOption>& options) {
     return call_seconds(option) * std::pow(option.work_factor, 2);
   });
   for (const TileOption& option : open) {
-    if (6 * call_seconds(option) > trials_.seconds_left()) continue;
-    trials_.compare({point_for(option)},
-                    {Goal::kLatency, Manner::kSurvey, std::max(0.3, 2 * call_seconds(option))});
+    if (3.5 * call_seconds(option) > trials_.seconds_left()) continue;
+    trials_.compare({point_for(option)}, {Goal::kLatency, Manner::kSurvey, 0.3});
   }
 }
 
@@ -83,7 +82,7 @@ void TileSearch::try_batches() {
   std::vector<TileOption> options;
   for (const auto& [tile, batch] : wanted) {
     const TileOption option = tile_option(tiling_, tile, batch, table_.memory_bytes);
-    if (!option.ruled_out.empty()) continue;
+    if (!option.ruled_out.empty() || option.usual_bytes > table_.memory_bytes) continue;
     const auto same = std::ranges::find(table_.options, tile, &TileOption::tile);
     options.push_back(*table_.options.insert(same + 1, option));
   }
@@ -123,7 +122,7 @@ Point TileSearch::sample_for_streaming(const Point& target) const {
   const double pixels_a_second = pixels_of(probe_) / trials_.history().at(target).call_seconds();
   const int64_t width = std::min(whole[kX], kMostWidth);
   const auto height = static_cast<int64_t>(
-      std::clamp(0.8 * pixels_a_second / static_cast<double>(width), 128.0, 1024.0));
+      std::clamp(1.5 * pixels_a_second / static_cast<double>(width), 128.0, 1024.0));
   Point sample = target;
   sample.tile =
       graph::Grid(tiling_, {std::max(height, 24 * tiling_.geometry(kY).alignment_px()), width})
@@ -187,7 +186,10 @@ Results TileSearch::results() const {
   for (const auto& [point, measured] : trials_.history()) {
     const auto result = with_image_figures(point, measured);
     if (result) (result->image->fits ? fitting : others).push_back(*result);
-    if (!result && !Demands::is_sound(measured)) others.push_back(measured);
+    if (result || Demands::is_sound(measured)) continue;
+    others.push_back(measured);
+    if (point.tile && !measured.error.empty())
+      others.back().error = "at " + format_size(*point.tile) + ", " + measured.error;
   }
   std::vector<std::vector<measure::Block>> blocks(fitting.size());
   std::ranges::transform(fitting, blocks.begin(), in_images);

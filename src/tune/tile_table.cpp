@@ -69,10 +69,8 @@ TileOption tile_option(const Tiling& tiling, Size tile, int64_t batch, double me
   option.work_factor =
       pixels * static_cast<double>(option.calls()) / tiling.frame().graph.input().pixels();
   if (option.least_bytes > memory_bytes) {
-    option.ruled_out = fmt::format("does not fit: its largest tensor alone is {}",
+    option.ruled_out = fmt::format("does not fit; one of its tensors is {}",
                                    format_bytes(pixels * tiling.widest_bytes_per_pixel()));
-    if (pixels * tiling.widest_bytes_per_pixel() < memory_bytes / 2)
-      option.ruled_out = "does not fit";
   } else if (batch > option.count[kY] * option.count[kX]) {
     option.ruled_out = "the batch is more than the image has tiles";
   }

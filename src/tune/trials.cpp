@@ -5,6 +5,8 @@
 namespace flatout::tune {
 namespace {
 
+constexpr double kLeastRaceSeconds = 5 * measure::kBlockSeconds;
+
 double work_of(const Point& point) {
   return static_cast<double>(point.batch) * (point.tile ? Shape{1, *point.tile}.pixels() : 1);
 }
@@ -18,7 +20,9 @@ Results Trials::compare(const Points& points, const Rules& rules) {
   for (const Point& point : points) {
     if (running_.contains(point) || (history_.contains(point) && !history_[point].error.empty()))
       continue;
-    const bool has_time = start_seconds(point) < seconds_left();
+    const bool has_time =
+        start_seconds(point) + kLeastRaceSeconds * static_cast<double>(running_.size() + 1) <
+        seconds_left();
     if (!has_result_ || (has_time && (running_.empty() || laboratory_.has_room()))) start(point);
   }
 
@@ -67,13 +71,14 @@ double Trials::start_seconds(const Point& point) const {
   double nearest = INFINITY;
   for (const auto& [other, took] : start_seconds_) {
     if (other.model != point.model || other.target.name() != point.target.name()) continue;
-    const double growth = work_of(point) / work_of(other);
+    const double growth =
+        point.tile.has_value() == other.tile.has_value() ? work_of(point) / work_of(other) : 1;
     if (const double distance = std::abs(std::log(growth)); distance < nearest) {
       nearest = distance;
-      // A first call, a warm one, and two that are timed.
+      // Its first call, and the least that are timed.
       const Result& result = history_.at(other);
       seconds =
-          took + (result.is_measured() ? result.call_seconds() * std::max(2.0, 4 * growth - 2) : 0);
+          took + (result.is_measured() ? result.call_seconds() * std::max(2.0, 3 * growth - 1) : 0);
     }
   }
   return seconds;

@@ -44,14 +44,6 @@ def text_encoder():
     return with_ports(net, [*inputs, ("gain", TensorProto.FLOAT, [])], [hidden, pooled])
 
 
-def with_fallback():
-    """No GPU provider has Det."""
-    net = Builder()
-    x = net.conv("x", 3, 4)
-    scale = net.node("Unsqueeze", net.node("Det", x), net.ints([2, 3]))
-    return net.model(net.conv(net.node("Mul", x, scale), 4, 3), (1, 3, 4, 4))
-
-
 def insisting_on(value):
     """Fails unless the greatest of its input is `value`, rounded."""
     net = Builder()

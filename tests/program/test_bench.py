@@ -293,3 +293,28 @@ def test_a_gate_that_compares_nothing_fails(flatout):
 )
 def test_wrong_usage_names_its_cause(flatout, flags, cause):
     assert cause in flatout.refusal("bench", EXAMPLE[0], *flags, status=2)
+
+
+def test_a_gate_refuses_a_baseline_of_other_shapes(flatout):
+    report = flatout.bench(networks.denoiser(), "--on", "ort:cpu", "--image", 64)
+    (flatout.folder / "old.json").write_text(json.dumps(report))
+    flags = ["--on", "ort:cpu", "--image", 8, "--baseline", "old.json"]
+    assert flatout.bench("model.onnx", *flags, status=1)["results"][0]["status"] == "ok"
+
+
+def test_a_decoder_starts_with_an_empty_cache(flatout):
+    net = Builder()
+    output = net.node("Mul", net.node("Concat", "past", "new", axis=1), "mask")
+    names = {"new": "sequence", "past": "past_sequence", "mask": "past_sequence + sequence"}
+    inputs = [(name, TensorProto.FLOAT, ["batch", size]) for name, size in names.items()]
+    model = networks.with_ports(net, inputs, [output])
+    assert flatout.bench(model)["results"][0]["shapes"] == [[1, 128], [1, 0], [1, 128]]
+    flags = ["--shape", "sequence=1,past_sequence=7"]
+    assert flatout.bench(model, *flags)["results"][0]["shapes"] == [[1, 1], [1, 7], [1, 8]]
+
+
+def test_bytes_that_are_only_cast_are_not_called_int8(flatout):
+    net = Builder()
+    output = net.node("Tanh", net.node("Cast", "x", to=TensorProto.FLOAT))
+    model = networks.with_ports(net, [("x", TensorProto.UINT8, [1, 64])], [output])
+    assert {row["precision"] for row in flatout.bench(model)["results"]} == {"fp32"}

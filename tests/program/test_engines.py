@@ -6,6 +6,7 @@ import numpy as np
 import openvino
 import pytest
 
+import ailments
 import networks
 from program import BINARY, EXAMPLE, ROOT
 
@@ -80,13 +81,14 @@ def test_a_dla_in_fp32_is_refused_rather_than_run_on_the_gpu(flatout):
 
 
 def test_webgpu_is_labelled_and_tells_its_fallback_and_copies(flatout):
-    report = flatout.bench(networks.with_fallback(), "--on", "ort:webgpu", "--profile")
+    report = flatout.bench(ailments.with_fallback(), "--on", "ort:webgpu", "--profile")
     (row,) = report["results"]
     assert (row["device_kind"], row["precision"], row["status"]) == ("software", "fp32", "ok")
     assert row["fallback_nodes"] == ["Det 'det1'"]
     assert min(row["copy_in_ms"], row["copy_out_ms"]) > 0
     assert {layer["device"] for layer in row["profile"]["layers"]} == {"WebGpu", "CPU"}
     findings = {finding["id"]: finding["evidence"] for finding in report["findings"]}
+    assert findings["accelerator-fallback"].pop("fallback_ms") > 0
     assert findings["accelerator-fallback"] == {"accelerator_parts": 2, "fallback_layers": 1}
     assert "software-adapter" in findings
 
@@ -115,6 +117,7 @@ def test_an_engines_own_options_are_passed_through(flatout):
 def test_openvino_reads_its_own_files(flatout):
     path = flatout.folder / "model.xml"
     source = openvino.Core().read_model(networks.text_encoder().SerializeToString())
+    source.input("gain").tensor.set_names(set())
     openvino.save_model(source, path, compress_to_fp16=False)
     flags = ["--shape", "ids[2,5],mask[2,5]", "--streams", 2]
     (row,) = flatout.bench(path, *flags)["results"]

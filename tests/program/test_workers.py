@@ -56,7 +56,7 @@ def racing(flatout):
         yield program, workers
         program.kill()
     until(lambda: not any(map(state_of, workers)))
-    assert program.returncode == -signal.SIGKILL or not any(scratch.iterdir())
+    assert not any(scratch.iterdir())
 
 
 def test_a_crash_is_one_failed_row(racing):

@@ -34,6 +34,13 @@ TEST(Baseline, AllowsForASlowerMachineAndNeverBlamesAFasterOne) {
   EXPECT_FALSE(fails(run_at(100, 0.01, 150)));
 }
 
+TEST(Baseline, AllowsForOtherProgramsWork) {
+  records::BenchRecord crowded = run_at(35);
+  crowded.conditions.cores = 2;
+  crowded.conditions.foreign_cores = 1;
+  EXPECT_FALSE(fails(crowded));
+}
+
 TEST(Baseline, FailsForARowThatBrokeAndWhenNothingCompares) {
   records::BenchRecord broken = run_at(100);
   broken.results[0].rank.reset();

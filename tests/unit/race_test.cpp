@@ -108,10 +108,10 @@ TEST(WarmUp, LastsWhileCallsGetFaster) {
 }
 
 TEST(Replay, IdenticalCandidatesRarelyGetAWinnerAndTenPercentIsFound) {
-  const std::string recording = FLATOUT_NOISE "/idle.txt";
+  const std::string recording = FLATOUT_SOURCE "/tests/noise/idle.txt";
   EXPECT_LE(count_wins(recording, 0.01, 1, 100), 5);
   EXPECT_GE(count_wins(recording, 0.01, 1.1, 100), 95);
-  EXPECT_LE(count_wins(FLATOUT_NOISE "/beside_a_compiler.txt", 0.01, 1, 100), 5);
+  EXPECT_LE(count_wins(FLATOUT_SOURCE "/tests/noise/beside_a_compiler.txt", 0.01, 1, 100), 5);
 }
 
 TEST(Statistics, GivesOnlyThePercentilesThatTheCallsSupport) {

@@ -40,7 +40,7 @@ TEST(Shapes, TakesEachVendorsSpelling) {
 
 TEST(Shapes, RefusesWhatDoesNotFit) {
   for (const char* text :
-       {"other=1x2", "ids=1x2x3", "ids=0x2", "ids=", "ids=1x-2", "1,3,4,4:1,2:1", "ids[1,?]"}) {
+       {"other=1x2", "ids=1x2x3", "ids=", "ids=1x-2", "1,3,4,4:1,2:1", "ids[1,?]"}) {
     EXPECT_THROW(settled({text}), UsageError) << text;
   }
 }
@@ -64,6 +64,8 @@ TEST(Shapes, FindsTheBatchWhereverItIs) {
   const graph::ModelFile one_image{.inputs = {{"x", {}, {3, 64, 64}, {"", "", ""}}}};
   EXPECT_EQ(settled({}, one_image).asked_batch, 1);
   EXPECT_THROW(settled({}, one_image).at(2), Error);
+  const graph::ModelFile spectrum{.inputs = {{"x", {}, {96, 64}, {"", ""}}}, .output_rows = {1}};
+  EXPECT_FALSE(settled({}, spectrum).has_batch());
   const graph::ModelFile four{.inputs = {{"x", {}, {4, 10}, {"", ""}}}};
   EXPECT_EQ(settled({}, four).asked_batch, 4);
   EXPECT_THROW(settled({}, four).at(6), Error);

@@ -62,6 +62,17 @@ TEST(Agreement, ForgivesOnlyTheReferencesOwnNaN) {
   EXPECT_EQ(agreement(ElementType::kFloat32, {1, 1}, {1, 1, 1}).error, INFINITY);
 }
 
+TEST(Agreement, LetsADetectorsRowsChangePlacesAndNothingMore) {
+  const auto error = [](const std::vector<double>& got, bool picks) {
+    return engines::agreement_of({{tensor_of(ElementType::kFloat32, got)}},
+                                 {{tensor_of(ElementType::kFloat32, {1, 2, 7, 9})}}, 1, 1e-3, picks)
+        .error;
+  };
+  EXPECT_EQ(error({7, 9, 1, 2}, true), 0);
+  EXPECT_GT(error({7, 9, 1, 2}, false), 0.5);
+  EXPECT_GT(error({7, 9, 1, 3}, true), 0.1);
+}
+
 TEST(Agreement, CountsEachItemsBestClass) {
   EXPECT_EQ(agreement(ElementType::kFloat32, {1, 2, 5, 4}, {1, 2, 4, 5}, 2).top1, 0.5);
   EXPECT_EQ(agreement(ElementType::kUint8, {1, 2}, {2, 2}).top1, 1);

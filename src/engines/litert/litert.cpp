@@ -79,7 +79,7 @@ Owned make_options(const Setup& setup) {
   if (const auto threads = setup.target.threads_a_stream()) {
     cpu += fmt::format("num_threads = {}\n", *threads);
   }
-  add("cpu_options", cpu);
+  if (!cpu.empty()) add("cpu_options", cpu);
   if (is_gpu) add("gpu_options", is_half ? "precision = 1\n" : "precision = 2\n");
   if (setup.profiled) add("runtime_options_string", "enable_profiling = true\n");
   return options;
@@ -106,6 +106,7 @@ class CompiledModel : public Session {
  public:
   explicit CompiledModel(const Setup& setup)
       : is_gpu_(setup.target.device == "gpu"),
+        signature_(setup.model.signature),
         bytes_(setup.bytes.value()),
         environment_(make_environment(is_gpu_ ? kCpu | kGpu : kCpu)) {
     placement_ = {processor_name(), DeviceKind::kCpu, litert_version(), setup.model.precision,
@@ -142,8 +143,9 @@ class CompiledModel : public Session {
   // On the CPU its buffers are the host's memory.
   void run() override {
     if (is_gpu_) copy(inputs_, kWrite);
-    if (lrt_.RunCompiledModel(compiled_.get(), 0, input_buffers_.size(), input_buffers_.data(),
-                              output_buffers_.size(), output_buffers_.data()) != 0) {
+    if (lrt_.RunCompiledModel(compiled_.get(), signature_, input_buffers_.size(),
+                              input_buffers_.data(), output_buffers_.size(),
+                              output_buffers_.data()) != 0) {
       throw printed_.error("run it");
     }
     if (is_gpu_) copy(outputs_, kRead);
@@ -230,10 +232,10 @@ class CompiledModel : public Session {
 
   // A signature has its own order of inputs and outputs.
   void make_ports(const graph::ModelFile& file) {
-    Handle signature = ask(lrt_.GetModelSignature, model_.get(), size_t{0});
+    Handle signature = ask(lrt_.GetModelSignature, model_.get(), signature_);
     std::vector<Layout> layouts(ask<size_t>(lrt_.GetNumSignatureOutputs, signature));
-    if (lrt_.GetCompiledModelOutputTensorLayouts(compiled_.get(), 0, layouts.size(), layouts.data(),
-                                                 true) != 0) {
+    if (lrt_.GetCompiledModelOutputTensorLayouts(compiled_.get(), signature_, layouts.size(),
+                                                 layouts.data(), true) != 0) {
       throw Error("no layouts");
     }
     std::vector<std::string> input_names;
@@ -266,7 +268,7 @@ class CompiledModel : public Session {
     if (!element || position >= names.size()) throw Error("no such tensor");
     return {position,
             {ask(lrt_.CreateManagedTensorBufferFromRequirements, environment_.get(), &type,
-                 ask(requirements, compiled_.get(), size_t{0}, index)),
+                 ask(requirements, compiled_.get(), signature_, index)),
              lrt_.DestroyTensorBuffer},
             Tensor::zeros(*element,
                           {type.layout.dims.begin(), type.layout.dims.begin() + type.layout.rank})};
@@ -299,6 +301,7 @@ class CompiledModel : public Session {
   const Api& lrt_ = api();
   PrintedLines printed_;
   bool is_gpu_;
+  size_t signature_;
   records::Placement placement_;
   std::string bytes_;
   Owned environment_;

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <fstream>
+#include <numeric>
 
 #include "core/machine.h"
 #include "core/quoting.h"
@@ -44,10 +45,7 @@ Options properties(const Setup& setup, const std::string& capabilities) {
   const bool is_narrow = precision.ends_with("16") && contains(capabilities, upper_case(precision));
   const char* narrow = precision == "fp16" ? "f16" : "bf16";
   all.emplace("INFERENCE_PRECISION_HINT", is_narrow ? narrow : "f32");
-  if (target.device != "cpu") {
-    all.emplace("ALLOW_AUTO_BATCHING", "NO");
-    return all;
-  }
+  if (target.device != "cpu") return all;
   if (const auto threads = target.threads()) {
     all.emplace("INFERENCE_NUM_THREADS", std::to_string(*threads));
     all.emplace("ENABLE_HYPER_THREADING", yes_if(*threads > usable_physical_cores()));
@@ -75,21 +73,46 @@ Model read_model(const Core& core, const Setup& setup) {
   return read(folder.path() / "model.tflite");
 }
 
+// Its own place for each of the file's inputs: by name, unless some have none that it knows.
+std::vector<size_t> input_indices(const Model& model, const graph::ModelFile& file) {
+  const auto name_of = [](auto get, auto... arguments) -> std::string {
+    ov_output_const_port_t* port = nullptr;
+    if (get(arguments..., &port) != OK) return "";
+    std::string name = get_text(FLATOUT_OV(ov_port_get_any_name), port);
+    FLATOUT_OV(ov_output_const_port_free)(port);
+    return name;
+  };
+  std::vector<size_t> in_order(file.inputs.size());
+  std::iota(in_order.begin(), in_order.end(), 0);
+  std::vector<size_t> by_name;
+  for (const graph::InputSpec& input : file.inputs) {
+    const std::string name =
+        name_of(FLATOUT_OV(ov_model_const_input_by_name), model.get(), input.name.c_str());
+    const auto found = std::ranges::find(in_order, name, [&](size_t i) {
+      return name_of(FLATOUT_OV(ov_model_const_input_by_index), model.get(), i);
+    });
+    if (name.empty() || found == in_order.end()) return in_order;
+    by_name.push_back(*found);
+  }
+  return by_name;
+}
+
 // Fixed shapes let it choose its kernels once.
-void fix_shapes(const Model& model, const Setup& setup) {
+void fix_shapes(const Model& model, const Setup& setup, const std::vector<size_t>& input_indices) {
   const bool is_stale = !setup.bytes && graph::overrides_fixed_sizes(setup.model, setup.shapes);
   if (setup.shapes.empty() || !(is_stale || FLATOUT_OV(ov_model_is_dynamic)(model.get()))) return;
-  std::vector<const char*> names;
+  std::vector<size_t> indices;
   std::vector<std::vector<ov_dimension_t>> dims(setup.shapes.size());
   std::vector<ov_partial_shape_t> shapes;
   for (size_t i = 0; i < dims.size(); ++i) {
     if (setup.shapes[i].empty()) continue;
     for (const int64_t dim : setup.shapes[i]) dims[i].push_back({dim, dim});
-    names.push_back(setup.model.inputs[i].name.c_str());
+    indices.push_back(input_indices[i]);
     shapes.push_back({{std::ssize(dims[i]), std::ssize(dims[i])}, dims[i].data()});
   }
-  if (names.empty()) return;
-  check(FLATOUT_OV(ov_model_reshape)(model.get(), names.data(), shapes.data(), shapes.size()));
+  if (indices.empty()) return;
+  check(FLATOUT_OV(ov_model_reshape_by_port_indexes)(model.get(), indices.data(), shapes.data(),
+                                                     shapes.size()));
 }
 
 // What the streams share.
@@ -97,15 +120,21 @@ struct Compiled {
   explicit Compiled(const Setup& setup)
       : file(setup.model), device(upper_case(setup.target.device)), name(full_name(core, device)) {
     const Model source = read_model(core, setup);
-    fix_shapes(source, setup);
+    inputs = input_indices(source, file);
+    fix_shapes(source, setup, inputs);
     const std::string capabilities = get_text(FLATOUT_OV(ov_core_get_property), core.get(),
                                               device.c_str(), "OPTIMIZATION_CAPABILITIES");
+    // The core takes this one only with the call. It would gather a GPU's requests into batches.
+    constexpr const char* kBatching = "ALLOW_AUTO_BATCHING";
     for (const auto& [key, value] : properties(setup, capabilities)) {
+      if (key == kBatching) continue;
       check(
           FLATOUT_OV(ov_core_set_property)(core.get(), device.c_str(), key.c_str(), value.c_str()));
     }
     ov_compiled_model_t* made = nullptr;
-    check(FLATOUT_OV(ov_core_compile_model)(core.get(), source.get(), device.c_str(), 0, &made));
+    check(FLATOUT_OV(ov_core_compile_model)(core.get(), source.get(), device.c_str(), 2, &made,
+                                            kBatching,
+                                            setup.target.option(kBatching).value_or("NO").c_str()));
     model.reset(made, FLATOUT_OV(ov_compiled_model_free));
   }
 
@@ -117,6 +146,7 @@ struct Compiled {
   Core core = make_core();
   std::string device;
   std::string name;
+  std::vector<size_t> inputs;
   std::shared_ptr<ov_compiled_model_t> model;
 };
 
@@ -134,13 +164,14 @@ class Request : public Session {
   void set_inputs(const Tensors& inputs) override {
     Tensors kept;
     for (size_t i = 0; i < inputs.size(); ++i) {
-      const char* name = compiled_->file.inputs[i].name.c_str();
-      Tensor& input = kept.emplace_back(inputs[i].as(input_type(name)));
+      const size_t index = compiled_->inputs[i];
+      Tensor& input = kept.emplace_back(inputs[i].as(input_type(index)));
       const auto value =
           create(FLATOUT_OV(ov_tensor_free), FLATOUT_OV(ov_tensor_create_from_host_ptr),
                  code_of(kTypes, input.type), ov_shape_t{std::ssize(input.dims), input.dims.data()},
                  static_cast<void*>(input.data.get()));
-      check(FLATOUT_OV(ov_infer_request_set_tensor)(request_.get(), name, value.get()));
+      check(FLATOUT_OV(ov_infer_request_set_input_tensor_by_index)(request_.get(), index,
+                                                                   value.get()));
     }
     inputs_ = kept;
   }
@@ -187,7 +218,7 @@ class Request : public Session {
             is_cpu ? 0 : 1};
   }
 
-  // The CPU gives each layer's mean over all calls, the cold first one too, and no starting times.
+  // It gives each layer's mean over all calls, the cold first one too, and no starting times.
   std::vector<records::Layers> profile(int calls) override {
     const records::Layers before = layers(true);
     const auto earlier_calls = static_cast<double>(calls_);
@@ -196,7 +227,7 @@ class Request : public Session {
     double clock = 0;
     for (size_t i = 0; i < after.size(); clock += after[i++].seconds) {
       after[i].start_seconds = clock;
-      if (compiled_->device != "CPU" || before.size() != after.size()) continue;
+      if (before.size() != after.size()) continue;
       const double change = (after[i].seconds - before[i].seconds) * earlier_calls / calls;
       after[i].seconds = std::max(0.0, after[i].seconds + change);
     }
@@ -204,10 +235,10 @@ class Request : public Session {
   }
 
  private:
-  ElementType input_type(const char* name) const {
+  ElementType input_type(size_t index) const {
     const auto port =
-        create(FLATOUT_OV(ov_output_const_port_free), FLATOUT_OV(ov_compiled_model_input_by_name),
-               compiled_->model.get(), name);
+        create(FLATOUT_OV(ov_output_const_port_free), FLATOUT_OV(ov_compiled_model_input_by_index),
+               compiled_->model.get(), index);
     ov_element_type_e code{};
     check(FLATOUT_OV(ov_port_get_element_type)(port.get(), &code));
     return type_with(kTypes, code).value();

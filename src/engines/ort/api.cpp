@@ -79,7 +79,8 @@ void check(OrtStatus* status) {
   if (status == nullptr) return;
   const std::string message = api().GetErrorMessage(status);
   api().ReleaseStatus(status);
-  for (const char* words : {"Available memory of", "Failed to allocate", "bad_alloc"}) {
+  for (const char* words : {"Available memory of", "Failed to allocate", "bad_alloc",
+                            "out of memory", "ALLOC_FAILED"}) {
     if (contains(message, words)) throw OutOfMemory("ONNX Runtime ran out of memory");
   }
   throw Error("ONNX Runtime says: {}", without_source_places(message));

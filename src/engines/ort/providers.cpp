@@ -3,9 +3,12 @@
 #include <fmt/ranges.h>
 
 #include <array>
+#include <fstream>
+#include <set>
 
 #include "core/environment.h"
 #include "core/machine.h"
+#include "core/output_file.h"
 #include "core/quoting.h"
 #include "core/units.h"
 #include "engines/vulkan.h"
@@ -53,6 +56,14 @@ Options provider_options(const Target& target) {
   return options;
 }
 
+// 0 if it is not given.
+int number_in(const Options& options, const std::string& key) {
+  const auto found = options.find(key);
+  return found == options.end() || found->second == "0"
+             ? 0
+             : static_cast<int>(parse_count(found->second, INT32_MAX));
+}
+
 Unavailable no_nvidia(std::string reason, std::string_view device) {
   return {std::move(reason),
           fmt::format("with an NVIDIA GPU, run 'pip install onnxruntime-gpu[cuda,cudnn]{}' in an "
@@ -64,7 +75,7 @@ Unavailable no_nvidia(std::string reason, std::string_view device) {
 
 std::string nvidia_name(const Options& options) {
   const SharedLibrary driver("libcuda.so.1");
-  const int index = options.contains("device_id") ? std::atoi(options.at("device_id").c_str()) : 0;
+  const int index = number_in(options, "device_id");
   std::array<char, 256> name{};
   int device = 0;
   if (driver.get<int(unsigned)>("cuInit")(0) != 0 ||
@@ -152,6 +163,7 @@ Provider append_nvidia(const Setup& setup, OrtSessionOptions* options) {
     provider.device_name = nvidia_name(given);
     if (is_tensorrt) {
       provider.precision = append_tensorrt(setup, given, options);
+      if (setup.target.option("cache")) provider.cache = given.at("trt_engine_cache_path");
     } else {
       append_cuda(given, options);
       if (setup.precision() == "tf32") provider.precision = "tf32";
@@ -197,19 +209,24 @@ Provider append_plugin(const Target& target, const std::string& path, OrtSession
 
 Provider append_built_in(const Target& target, const std::string& name,
                          OrtSessionOptions* options) {
-  const Options given = provider_options(target);
-  // The older providers have only a function of their own, which takes a device or flags.
+  Options given = provider_options(target);
+  // The older providers have only a function of their own, which takes one number.
   const std::string symbol = "OrtSessionOptionsAppendExecutionProvider_" + name;
   const auto append = library().find<OrtStatus*(OrtSessionOptions*, int)>(symbol.c_str());
-  if (append != nullptr && given.empty() && name != "OpenVINO") {
-    check(append(options, 0));
+  if (append != nullptr && given.size() == given.count("device_id") && name != "OpenVINO") {
+    const int uses_arena = 1;
+    check(append(options, name == "Dnnl" ? uses_arena : number_in(given, "device_id")));
   } else {
+    static const Options spellings{{"Xnnpack", "XNNPACK"}, {"WebGpu", "WebGPU"}};
     const CStrings strings(given);
-    const std::string known_as = name == "Xnnpack" ? "XNNPACK" : name == "WebGpu" ? "WebGPU" : name;
     check(api(12).SessionOptionsAppendExecutionProvider(
-        options, known_as.c_str(), strings.keys.data(), strings.values.data(), given.size()));
+        options, (spellings.contains(name) ? spellings.at(name) : name).c_str(),
+        strings.keys.data(), strings.values.data(), given.size()));
   }
-  if (name == "Xnnpack" || name == "Dnnl" || name == "ACL") return {name, processor_name()};
+  const bool is_cpu = name == "Xnnpack" || name == "Dnnl" || name == "ACL" ||
+                      (name == "OpenVINO" && given["device_type"].starts_with("CPU"));
+  if (is_cpu)
+    return {name, processor_name(), DeviceKind::kCpu, name == "OpenVINO" ? "unknown" : ""};
   return {name, name + " provider's device", DeviceKind::kAccelerator, "unknown"};
 }
 
@@ -217,8 +234,7 @@ Provider append_webgpu(const Target& target, OrtSessionOptions* options) {
   const auto built_in = built_in_provider("webgpu");
   const std::string path = target.option("library").value_or(kWebGpuHome.locate());
   if (!built_in && !target.option("library")) kWebGpuHome.open();
-  const Adapter adapter =
-      webgpu_adapter(std::atoi(target.option("adapterIndex").value_or("0").c_str()));
+  const Adapter adapter = webgpu_adapter(number_in(target.options, "adapterIndex"));
   // Without this it also hides GPUs that aren't on a PCI bus. The adapter's kind tells the truth.
   set_environment("ORT_WEBGPU_EP_ALLOW_SOFTWARE_ADAPTER", "1");
   static const bool is_built_in = built_in.has_value();
@@ -286,16 +302,34 @@ std::string python_providers(const Setup& setup, std::vector<std::string>& lines
   return "";
 }
 
-void read_tensorrt_warnings(const Target& target, records::Placement& placement) {
+void read_tensorrt_warnings(const Target& target, const Provider& provider,
+                            records::Placement& placement) {
+  std::set<std::string> warnings;
   for (const std::string& warning : take_warnings()) {
-    if (target.option("dla") && contains(warning, "Try to use DLA core")) {
+    // Less the time in brackets before it, so that each stream's build says the same.
+    warnings.insert(warning.starts_with('[') ? warning.substr(warning.find(']') + 1) : warning);
+  }
+  if (!provider.cache.empty()) {
+    // An engine from the cache is not built again, and so warns of nothing.
+    const fs::path kept = provider.cache / "warnings.txt";
+    std::ifstream file(kept);
+    for (std::string line; std::getline(file, line);) warnings.insert(line);
+    OutputFile(kept).commit(fmt::format("{}", fmt::join(warnings, "\n")));
+  }
+  std::array<std::vector<std::string>, 2> moved;  // It has two ways to say so, and may use both.
+  for (const std::string& warning : warnings) {
+    if (contains(warning, "doesn't support fast native")) placement.precision = "unknown";
+    if (!target.option("dla")) continue;
+    if (contains(warning, "Try to use DLA core") ||
+        contains(warning, "no layer in the network can run on DLA")) {
       throw Error("the DLA did not run it: {}", warning);
     }
-    if (contains(warning, "doesn't support fast native")) placement.precision = "unknown";
-    if (target.option("dla") && contains(warning, "DLA") && contains(warning, "GPU")) {
-      ++placement.fallback_layers;
-      placement.fallback_names.push_back(warning);
-    }
+    if (contains(warning, "falling back to GPU")) moved[0].push_back(warning);
+    if (contains(warning, "device type to GPU")) moved[1].push_back(warning);
+  }
+  for (const std::string& warning : moved.at(moved[0].size() < moved[1].size() ? 1 : 0)) {
+    ++placement.fallback_layers;
+    placement.fallback_names.push_back(warning);
   }
 }
 

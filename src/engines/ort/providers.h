@@ -12,6 +12,7 @@ struct Provider {
   records::DeviceKind kind = records::DeviceKind::kCpu;
   // Where a profile can't tell, because the provider compiles its nodes into one.
   std::string precision;
+  std::filesystem::path cache;  // TensorRT's, if it has one.
 };
 
 // Options that start so are the session's own, and the others the provider's.
@@ -28,7 +29,8 @@ Provider append_provider(const Setup& setup, OrtSessionOptions* options);
 std::string python_providers(const Setup& setup, std::vector<std::string>& lines);
 
 // Reads what TensorRT warned of while it built. Throws Error if it ignored the DLA that was asked.
-void read_tensorrt_warnings(const Target& target, records::Placement& placement);
+void read_tensorrt_warnings(const Target& target, const Provider& provider,
+                            records::Placement& placement);
 
 // The devices of all the providers that the library was built with.
 std::vector<std::string> built_in_devices();

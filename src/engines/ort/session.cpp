@@ -88,14 +88,10 @@ class OrtStream : public Session {
                  [this] { ort_.ReleaseStatus(ort_.RunOptionsSetTerminate(run_options_.get())); }) {
     for (const graph::InputSpec& input : setup.model.inputs) input_names_.push_back(input.name);
     input_pointers_ = pointers_to(input_names_);
-    const auto options = make_options(setup, stream);
-    // ONNX Runtime would leave the calling thread flushing for good.
-    const FlushDenormals flush(flushes_);
-    session_ = setup.bytes
-                   ? create(ort_.ReleaseSession, ort_.CreateSessionFromArray, shared_environment(),
-                            setup.bytes->data(), setup.bytes->size(), options.get())
-                   : create(ort_.ReleaseSession, ort_.CreateSession, shared_environment(),
-                            setup.model.path.c_str(), options.get());
+    // The profile of the first call tells where each node runs, and in what type.
+    const bool is_in_doubt = target_.device != "cpu" || setup.model.precision != "fp32";
+    open(setup, stream, stream == 0 && (setup.profiled || is_in_doubt));
+    if (target_.device != "cpu" && profile_folder_) setup_ = setup;
   }
   ~OrtStream() override { release_results(); }
 
@@ -150,6 +146,7 @@ class OrtStream : public Session {
                                  target_.threads_a_stream().value_or(0) * target_.streams()};
     if (!profile_folder_) return placement;
     records::Layers layers = end_profile().back();
+    stop_tracing(layers);
     if (provider_.name != "CPU") {
       count_fallback(layers, provider_.name, placement);
       std::erase_if(layers, [&](const auto& layer) { return layer.device != provider_.name; });
@@ -157,7 +154,7 @@ class OrtStream : public Session {
     }
     placement.precision =
         provider_.precision.empty() ? main_precision(layers) : provider_.precision;
-    if (target_.device == "tensorrt") read_tensorrt_warnings(target_, placement);
+    if (target_.device == "tensorrt") read_tensorrt_warnings(target_, provider_, placement);
     return placement;
   }
 
@@ -188,6 +185,31 @@ class OrtStream : public Session {
   }
 
  private:
+  void open(const Setup& setup, int stream, bool is_profiled) {
+    const auto options = make_options(setup, stream);
+    if (is_profiled)
+      check(ort_.EnableProfiling(options.get(), (profile_folder_.emplace().path() / "p").c_str()));
+    // ONNX Runtime would leave the calling thread flushing for good.
+    const FlushDenormals flush(flushes_);
+    session_ = setup.bytes
+                   ? create(ort_.ReleaseSession, ort_.CreateSessionFromArray, shared_environment(),
+                            setup.bytes->data(), setup.bytes->size(), options.get())
+                   : create(ort_.ReleaseSession, ort_.CreateSession, shared_environment(),
+                            setup.model.path.c_str(), options.get());
+  }
+
+  // A build that traces the GPU's kernels goes on tracing for as long as the session lives.
+  void stop_tracing(const records::Layers& layers) {
+    const std::optional<Setup> setup = std::exchange(setup_, std::nullopt);
+    const bool is_traced = std::ranges::any_of(
+        layers, [](const auto& layer) { return layer.device == "CUDA" && !layer.is_launch; });
+    if (!setup || !is_traced) return;
+    release_results();
+    session_.reset();
+    open(*setup, 0, false);
+    run();
+  }
+
   std::shared_ptr<OrtSessionOptions> make_options(const Setup& setup, int stream) {
     auto options = create(ort_.ReleaseSessionOptions, ort_.CreateSessionOptions);
     check(ort_.SetIntraOpNumThreads(options.get(), target_.threads_a_stream().value_or(0)));
@@ -203,11 +225,6 @@ class OrtStream : public Session {
       check(ort_.DisableMemPattern(options.get()));
     }
     provider_ = append_provider(setup, options.get());
-    // The profile of the first call tells where each node runs, and in what type.
-    const bool is_in_doubt = provider_.name != "CPU" || setup.model.precision != "fp32";
-    if (stream == 0 && (setup.profiled || is_in_doubt)) {
-      check(ort_.EnableProfiling(options.get(), (profile_folder_.emplace().path() / "p").c_str()));
-    }
     return options;
   }
 
@@ -291,6 +308,7 @@ class OrtStream : public Session {
   bool flushes_;
   Provider provider_;
   std::optional<ScratchFolder> profile_folder_;
+  std::optional<Setup> setup_;  // Until it is known that the session needn't be opened again.
   std::shared_ptr<OrtMemoryInfo> memory_ = create(ort_.ReleaseMemoryInfo, ort_.CreateCpuMemoryInfo,
                                                   OrtArenaAllocator, OrtMemTypeDefault);
   std::shared_ptr<void> arena_;

@@ -25,11 +25,11 @@ Setup setup_for(const ImageJob& job) {
 
 void fix_shape(Setup& setup, const Dims& dims) {
   setup.shapes = {dims};
-  if (dims.front() == 1) return;
+  if (dims.front() == 1 && setup.target.device == "cpu") return;
   const ScratchFolder folder;
   OutputFile(folder.path() / "model.onnx").commit(*setup.bytes);
-  setup.bytes =
-      graph::adapt(graph::read_model_file(folder.path() / "model.onnx"), setup.shapes, false);
+  setup.bytes = graph::adapt(graph::read_model_file(folder.path() / "model.onnx"), setup.shapes,
+                             {.fixed = true});
 }
 
 // Drivers and providers have been known to give wrong values, and to say nothing.
@@ -60,7 +60,7 @@ void check_against_cpu(const ImageJob& job, const Engine& engine) {
 }  // namespace
 
 double ImageSession::overhead_bytes(const graph::Network& network, const Target& target) {
-  const int64_t engine_megabytes = target.name() == "ort:cpu" ? 32 : 160;
+  const int64_t engine_megabytes = target.name() == "ort:cpu" ? 32 : 128;
   return static_cast<double>(4 * network.model().bytes + engine_megabytes * kMegabyte);
 }
 

@@ -76,7 +76,13 @@ void describe_ir(ModelFile& model) {
     const std::string_view type = type_of(layer);
     has_weights |= type == "Const";
     if (type == "FakeQuantize") model.precision = "int8";
-    if (type == "Result") model.outputs.push_back(name_of(net.source(layer, "0")));
+    model.picks |= type == "TopK" || type == "NonZero" || type == "NonMaxSuppression" ||
+                   type == "DetectionOutput";
+    if (type == "Result") {
+      model.outputs.push_back(name_of(net.source(layer, "0")));
+      const Dims dims = dims_of(layer.child("input").child("port"));
+      model.output_rows.push_back(dims.empty() ? -1 : dims[0]);
+    }
     if (type != "Parameter") continue;
     const pugi::xml_node port = layer.child("output").child("port");
     const auto element = type_with(kTypes, layer.child("data").attribute("element_type").value());

@@ -108,11 +108,11 @@ void declare_shapes(onnx::GraphProto& graph, const ModelFile& model,
 
 }  // namespace
 
-std::string adapt_onnx(const ModelFile& model, const std::vector<Dims>& shapes, bool widen) {
+std::string adapt_onnx(const ModelFile& model, const std::vector<Dims>& shapes, Wishes wishes) {
   const auto proto = parse_onnx(File::open_input(model.path));
   onnx::GraphProto& graph = *proto->mutable_graph();
-  make_self_contained(graph, std::filesystem::path(model.path).parent_path(), widen);
-  if (overrides_fixed_sizes(model, shapes)) declare_shapes(graph, model, shapes);
+  make_self_contained(graph, std::filesystem::path(model.path).parent_path(), wishes.widened);
+  if (wishes.fixed) declare_shapes(graph, model, shapes);
   if (const int64_t growth = batch_growth(model, shapes); growth > 1) {
     BatchGrower(*proto, model, growth).run();
   }

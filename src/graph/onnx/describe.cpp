@@ -15,7 +15,7 @@ InputSpec read_input(const onnx::ValueInfoProto& info) {
   const auto& tensor = info.type().tensor_type();
   const auto type = type_with(kOnnxTypes, tensor.elem_type());
   if (!type) throw Error("its input '{}' is not a tensor of plain numbers", info.name());
-  InputSpec input{info.name(), *type};
+  InputSpec input{.name = info.name(), .type = *type, .has_rank = tensor.has_shape()};
   for (const auto& dim : tensor.shape().dim()) {
     input.dims.push_back(dim.dim_value() > 0 ? dim.dim_value() : -1);
     input.dim_names.push_back(dim.dim_param());
@@ -63,6 +63,15 @@ void find_tables(const onnx::GraphProto& graph, std::vector<InputSpec>& inputs) 
   }
 }
 
+bool picks(const onnx::GraphProto& graph) {
+  return std::ranges::any_of(graph.node(), [](const onnx::NodeProto& node) {
+    const std::string& op = node.op_type();
+    return op == "TopK" || op == "NonZero" || op == "NonMaxSuppression" || contains(op, "NMS") ||
+           std::ranges::any_of(node.attribute(),
+                               [](const auto& attribute) { return picks(attribute.g()); });
+  });
+}
+
 std::vector<std::string> external_files(const onnx::GraphProto& graph) {
   std::set<std::string> files;
   for (const auto& weights : graph.initializer()) {
@@ -84,7 +93,13 @@ void describe_onnx(ModelFile& model) {
   for (const auto& input : graph.input()) {
     if (!initialised.contains(input.name())) model.inputs.push_back(read_input(input));
   }
-  for (const auto& output : graph.output()) model.outputs.push_back(output.name());
+  for (const auto& output : graph.output()) {
+    model.outputs.push_back(output.name());
+    const auto& dims = output.type().tensor_type().shape().dim();
+    model.output_rows.push_back(dims.empty() || dims[0].dim_value() <= 0 ? -1
+                                                                         : dims[0].dim_value());
+  }
+  model.picks = picks(graph);
   model.precision = precision_of(graph);
   find_tables(graph, model.inputs);
 }

@@ -17,8 +17,12 @@ enum Code : uint8_t {
   kEmbeddingLookup = 7,
   kFullyConnected = 9,
   kReshape = 22,
+  kCustom = 32,
   kGather = 36,
+  kTopK = 48,
   kTransposeConv = 67,
+  kSuppression = 120,
+  kSoftSuppression = 121,
   kBatchMatMul = 126,
 };
 
@@ -118,6 +122,20 @@ double flops_of(const Flatbuffer& file, const tflite::Operator& op) {
   return outputs * per(code == kDepthwiseConv ? weights.back() : weights.front());
 }
 
+void read_signatures(const Flatbuffer& file, const std::map<int64_t, size_t>& input_at,
+                     ModelFile& model) {
+  if (file.model().signatures() == nullptr) return;
+  for (const tflite::Signature* signature : *file.model().signatures()) {
+    model.signatures.push_back(flatbuffers::GetString(signature->key()));
+    if (signature->graph() != 0 || signature->inputs() == nullptr) continue;
+    model.signature = model.signatures.size() - 1;
+    for (const tflite::Port* port : *signature->inputs()) {
+      if (input_at.contains(port->tensor()))
+        model.inputs[input_at.at(port->tensor())].alias = flatbuffers::GetString(port->name());
+    }
+  }
+}
+
 }  // namespace
 
 void describe_tflite(ModelFile& model) {
@@ -134,7 +152,9 @@ void describe_tflite(ModelFile& model) {
   }
   for (const int64_t index : to_dims(file.graph().outputs())) {
     model.outputs.push_back(file.name(index));
+    model.output_rows.push_back(file.dims(index).empty() ? -1 : file.dims(index)[0]);
   }
+  read_signatures(file, input_at, model);
 
   std::map<bool, double> flops_by_quantised;
   for (const tflite::Operator* op : *file.graph().operators()) {
@@ -143,6 +163,9 @@ void describe_tflite(ModelFile& model) {
       flops_by_quantised[!type || !is_real(*type)] += flops;
     }
     const int code = file.code(*op);
+    // The usual custom operator is a detector's last step.
+    model.picks |=
+        code == kCustom || code == kTopK || code == kSuppression || code == kSoftSuppression;
     if (code != kGather && code != kEmbeddingLookup) continue;
     const int indices = item_of(op->inputs(), code == kGather ? 1 : 0);
     const Dims table = file.dims(item_of(op->inputs(), code == kGather ? 0 : 1));
