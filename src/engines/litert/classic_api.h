@@ -6,7 +6,7 @@
 
 #include "core/shared_library.h"
 
-// The part of TensorFlow Lite's C interface that is called here. It is stable since version 2.3.
+// The part of TensorFlow Lite's C interface that is called here. Before version 2.7 it may refuse a second delegate.
 namespace flatout::engines::litert::classic {
 
 using Status = int;  // 0 for success.
