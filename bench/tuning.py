@@ -1,4 +1,4 @@
-"""Holds `flatout tune` against exhaustive search and hand-picked tiles, and checks what it blames."""
+"""Holds `flatout tune` against exhaustive search and hand-picked tiles, and checks its findings."""
 
 import argparse
 import itertools
@@ -67,7 +67,8 @@ def compare_searches(folder: Path, names: list[str]) -> None:
         batches = MODELS.get(name, "1,2,4,8")
         rows = len(flags) * len(batches.split(","))
         everything = bench(model, *flags, "--batch", batches, "--budget", rows)
-        tuned = flatout("tune", model, "--goal", "throughput")
+        tenth = f"{everything['seconds'] / 10:.1f}s"
+        tuned = flatout("tune", model, "--goal", "throughput", "--budget", tenth)
         own, *theirs = rates_side_by_side(model, [tuned["best"], *everything["results"][:2]])
         gains = ", ".join(f"`{gain['over']}` {gain['ratio']:.2f}" for gain in tuned["gains"])
         times = (
@@ -135,7 +136,7 @@ def check_causes(folder: Path) -> None:
         ({"fixed-cost"}, [find_model("toy", folder), *cpu]),
         ({"denormals"}, [saved(ailments.with_denormals(), "denormals"), *cpu]),
         ({"spinning-threads", "idle-slowdown"}, [plain, *cpu, "--rate", 20]),
-        ({"too-many-threads"}, [plain, *cpu]),
+        ({"too-many-threads"}, [plain, "--on", "ort:cpu,threads=2"]),
         ({"variant-slower"}, [plain, saved(ailments.convolutions(True), "int8"), *cpu]),
         ({"variant-differs"}, [plain, saved(ailments.convolutions(True, 0.2), "wrong"), *cpu]),
         (

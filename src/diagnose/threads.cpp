@@ -72,6 +72,17 @@ std::optional<Scaling> thread_scaling(const records::Results& results) {
 
 std::optional<Finding> too_many_threads(const Result& unlimited, const Result& limited,
                                         double cores) {
+  const std::string advice =
+      fmt::format("Set its threads to {}; left to itself it counts the whole machine's cores.",
+                  limited.placement.threads);
+  if (unlimited.busy_cores() > kNotable * std::ceil(cores)) {
+    return Finding{"too-many-threads",
+                   fmt::format("{} takes cores that this process was not given: it pins its own "
+                               "threads, and keeps {:.1f} busy where {:g} may be used.",
+                               unlimited.name(), unlimited.busy_cores(), cores),
+                   {{"allowed_cores", cores}, {"busy_cores", unlimited.busy_cores()}},
+                   advice};
+  }
   // A quota stalls a few calls for long, which the median doesn't see.
   const double ratio = limited.items_per_second.value / unlimited.items_per_second.value;
   if (ratio < kNotable) return std::nullopt;
@@ -81,8 +92,7 @@ std::optional<Finding> too_many_threads(const Result& unlimited, const Result& l
                   "it is {:.2f} times as fast.",
                   unlimited.name(), cores, counted(limited.placement.threads, "thread"), ratio),
       {{"allowed_cores", cores}, {"speedup", ratio}},
-      fmt::format("Set its threads to {}; left to itself it counts the whole machine's cores.",
-                  limited.placement.threads),
+      advice,
       ratio - 1};
 }
 

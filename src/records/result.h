@@ -136,6 +136,7 @@ struct Result {
     return !blocks.empty() && items_per_second.value < 0.97 * rate &&
            blocks.back().median_seconds - blocks.front().median_seconds > 0.03 * seconds;
   }
+  double busy_cores() const { return cpu_seconds_per_item * items_per_second.value; }
   bool is_measured() const { return error.empty() && calls > 0; }
   bool is_right() const { return !with_reference || with_reference->holds(); }
 };

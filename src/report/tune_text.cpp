@@ -81,7 +81,7 @@ std::string search_verdict(const TuneRecord& tune) {
   }
   std::string text = printable("Best: " + setting) + "\n  " + figures_of(best) + '\n';
   for (const auto& [target, ratio] : tune.gains) {
-    text += ratio.low <= 1 || ratio.value < 1.03
+    text += (ratio.low <= 1 && ratio.high >= 1) || std::abs(ratio.value - 1) < 0.03
                 ? fmt::format("  as fast as {} left to itself\n", target)
                 : fmt::format("  {:.2f} times as fast as {} left to itself ({:.2f} to {:.2f})\n",
                               ratio.value, target, ratio.low, ratio.high);

@@ -37,8 +37,13 @@ std::vector<std::pair<double, std::string>> strains(const Demands& demands, cons
                      fmt::format("it takes {}, over {}", format_bytes(bytes),
                                  format_bytes(*demands.memory_bytes)));
   }
+  const double busy = result.busy_cores();
+  if (demands.allowed_cores) {
+    all.emplace_back(0.9 * busy / *demands.allowed_cores,
+                     fmt::format("it uses {:.1f} cores, and this process is given {}", busy,
+                                 *demands.allowed_cores));
+  }
   if (demands.cores) {
-    const double busy = result.cpu_seconds_per_item * result.items_per_second.value;
     const double cores = std::max<double>(
         result.placement.kind == records::DeviceKind::kCpu ? result.placement.threads : 0,
         0.9 * busy);

@@ -10,6 +10,8 @@ struct Demands {
   std::optional<double> p99_seconds;
   std::optional<double> memory_bytes;
   std::optional<int> cores;
+  // By the affinity or the quota. An engine that pins its own threads can get past the first.
+  std::optional<int> allowed_cores;
   records::Load load;  // With a rate, it must be kept up with.
 
   // Whether it was measured, and its outputs are right, also against the first model's.

@@ -140,8 +140,9 @@ class Experiments {
 
   void quota(const Search::Leader& leader) {
     const double cores = circumstances_.allowed_cores;
+    const auto asked = leader.family.target.threads();
     if (cores >= circumstances_.machine_cores || !is_cpu(leader.point) ||
-        leader.family.target.option("threads"))
+        (asked && *asked <= cores))
       return;
     const Point unlimited = Space::defaults(leader.family);
     const Point limited =

@@ -17,6 +17,12 @@ void add_new(Points& points, const Point& point) {
   if (std::ranges::count(points, point) == 0) points.push_back(point);
 }
 
+bool stalls(const Result& result) {
+  const double mean_seconds =
+      static_cast<double>(result.batch * result.streams) / result.items_per_second.value;
+  return !result.is_under_rate && mean_seconds > 1.3 * result.call_seconds();
+}
+
 }  // namespace
 
 void Search::survey() {
@@ -188,10 +194,11 @@ std::optional<Point> Search::best() const {
   if (!finalists_.empty()) {
     const auto exact_merit = [&](const Point& point) { return merit(point, std::nullopt); };
     const auto [excess, cost] = exact_merit(std::ranges::min(finalists_, {}, exact_merit));
-    // Of those that only noise tells apart, the plainest.
+    // Of those that only noise tells apart, the plainest whose median hides no stalls.
     return std::ranges::min(finalists_, {}, [&, excess = excess, cost = cost](const Point& point) {
       const auto [own_excess, own_cost] = exact_merit(point);
-      return std::tuple(own_excess > excess || own_cost > 1.01 * cost, switches_in(point),
+      return std::tuple(own_excess > excess || own_cost > 1.01 * cost,
+                        stalls(trials_.history().at(point)), switches_in(point),
                         point.target.threads().value_or(INT32_MAX), own_cost);
     });
   }

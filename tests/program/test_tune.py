@@ -1,6 +1,7 @@
 """`tune` on real engines, and its plans. What it finds fastest is for the benchmarks to judge."""
 
 import json
+import os
 import shlex
 
 import numpy as np
@@ -40,6 +41,17 @@ def test_options_and_limits_bound_the_search(flatout):
     report = tune(flatout, networks.classifier(), *flags)
     assert all("spin=0" in row["settings"] and row["batch"] in (2, 5) for row in report["results"])
     assert all(row["threads"] == 1 for row in report["results"] if row["rank"])
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs a core to keep it off")
+def test_a_default_that_pins_threads_to_forbidden_cores_is_not_the_best(flatout):
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(allowed)})
+    try:
+        best = tune(flatout, ailments.convolutions(), "--on", "ort:cpu")["best"]
+    finally:
+        os.sched_setaffinity(0, allowed)
+    assert best["cpu_ms_per_item"] * best["items_per_second"] / 1000 < 1.2
 
 
 def test_limits_that_nothing_meets_give_the_nearest_and_no_plan(flatout):
