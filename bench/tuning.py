@@ -60,7 +60,7 @@ def compare_searches(folder: Path, names: list[str]) -> None:
         "| Model | Rows | Exhaustive, s | `tune`, s | Its search, s | Over the exhaustive best |",
         end="",
     )
-    print(" Over the defaults |\n|---|--:|--:|--:|--:|--:|---|")
+    print(" Over the defaults | Best |\n|---|--:|--:|--:|--:|--:|---|---|")
     for name in names:
         model = find_model(name, folder)
         flags = [f"--on={settings}" for settings in every_setting(model)]
@@ -74,7 +74,9 @@ def compare_searches(folder: Path, names: list[str]) -> None:
         times = (
             f"{everything['seconds']:.0f} | {tuned['seconds']:.0f} | {tuned['search_seconds']:.0f}"
         )
-        print(f"| `{name}` | {rows} | {times} | {own / max(theirs):.3f} | {gains} |", flush=True)
+        best = "`{settings}` at {batch}".format(**tuned["best"])
+        ratio = f"{own / max(theirs):.3f}"
+        print(f"| `{name}` | {rows} | {times} | {ratio} | {gains} | {best} |", flush=True)
 
 
 def tile_by_hand(model: Path, image: Path, side: int, halo: int) -> float:

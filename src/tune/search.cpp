@@ -198,7 +198,7 @@ std::optional<Point> Search::best() const {
     return std::ranges::min(finalists_, {}, [&, excess = excess, cost = cost](const Point& point) {
       const auto [own_excess, own_cost] = exact_merit(point);
       return std::tuple(own_excess > excess || own_cost > 1.01 * cost,
-                        stalls(trials_.history().at(point)), switches_in(point),
+                        stalls(trials_.history().at(point)), switches_in(point), point.batch,
                         point.target.threads().value_or(INT32_MAX), own_cost);
     });
   }
