@@ -16,7 +16,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnx
 import onnxruntime
 import tifffile
 from PIL import Image
@@ -140,7 +139,7 @@ def main() -> None:
     parser.add_argument(
         "models",
         nargs="*",
-        default=[*GENERATED, "oidn_rt_ldr"],
+        default=["unet32", "compact64", "oidn_rt_ldr"],
         help="names, or RGB ONNX files of free size",
     )
     parser.add_argument("--image", default="6000x4000", help="WIDTHxHEIGHT")

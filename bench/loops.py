@@ -54,7 +54,7 @@ def benchmark_app_median_ms(model: Path, shape: Sequence[int], threads: int, sec
     flags = (
         f"-hint none -api sync -nstreams 1 -nthreads {threads} -infer_precision f32 -t {seconds}"
     )
-    command = [program, "-m", model, "-shape", str(list(shape)), *flags.split()]
+    command = [str(program), "-m", str(model), "-shape", str(list(shape)), *flags.split()]
     log = subprocess.run(command, capture_output=True, check=True, text=True).stdout
     found = re.search(r"Median:\s+([\d.]+) (ms|us)", log)
     if found is None:

@@ -100,9 +100,8 @@ def tile_by_hand(model: Path, image: Path, side: int, halo: int) -> float:
 
 def compare_tiles(folder: Path) -> None:
     image, plan = write_picture(folder / "in.tif", 4000, 3008), folder / "plan.json"
-    print(
-        "| Model | Target | Plan | Predicted, s | Run, s | Best by hand, s |\n|---|---|---|--:|--:|--:|"
-    )
+    print("| Model | Target | Plan | Predicted, s | Run, s | Best by hand, s |")
+    print("|---|---|---|--:|--:|--:|")
     for name, target in [
         ("oidn_rt_ldr_small", "ort:cpu"),
         ("unet32", "native:cpu"),

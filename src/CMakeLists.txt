@@ -3,10 +3,16 @@ find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(hwy REQUIRED)
 find_package(nlohmann_json REQUIRED)
+
+find_package(PkgConfig REQUIRED)
 find_package(Protobuf REQUIRED)
 find_package(pugixml REQUIRED)
+find_package(simdjson REQUIRED)
+find_package(SQLite3 REQUIRED)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
+pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
+find_library(CSV_LIBRARY csv REQUIRED)
 find_library(ONNX_PROTO_LIBRARY onnx_proto REQUIRED)
 find_path(ONNXRUNTIME_HEADERS onnxruntime_c_api.h REQUIRED NO_CACHE
   HINTS "${FLATOUT_ONNXRUNTIME_INCLUDE_DIR}" PATH_SUFFIXES onnxruntime)
@@ -39,7 +45,8 @@ add_custom_command(OUTPUT "${generated}/layout_generated.h" DEPENDS graph/tflite
 target_sources(flatout_graph PRIVATE "${generated}/layout_generated.h")
 target_include_directories(flatout_graph SYSTEM PRIVATE "${generated}" "${FLATBUFFERS_HEADERS}")
 
-add_part(evidence PUBLIC flatout_records PRIVATE flatout_graph nlohmann_json::nlohmann_json)
+add_part(evidence PUBLIC flatout_records PRIVATE flatout_graph nlohmann_json::nlohmann_json
+  simdjson::simdjson SQLite::SQLite3 PkgConfig::re2 ZLIB::ZLIB ${CSV_LIBRARY})
 
 add_part(stream PUBLIC flatout_graph hwy::hwy)
 

@@ -9,3 +9,8 @@ add_test(NAME unit COMMAND flatout_tests --gtest_brief=1)
 add_library(test_delegate MODULE program/delegate.cpp)
 target_link_libraries(test_delegate PRIVATE flatout_core)
 add_dependencies(flatout_tests test_delegate)
+
+# It links only under the fuzz preset; see scripts/fuzz.
+add_executable(explain_fuzzer fuzz/explain_fuzzer.cpp)
+target_link_libraries(explain_fuzzer PRIVATE flatout_evidence flatout_diagnose flatout_report)
+target_link_options(explain_fuzzer PRIVATE -fsanitize=fuzzer)

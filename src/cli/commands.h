@@ -10,5 +10,6 @@ Command inspect_command();
 Command devices_command();
 Command bench_command();
 Command tune_command();
+Command explain_command();
 
 }  // namespace flatout::cli

@@ -5,9 +5,9 @@
 int main(int argc, char** argv) {
   using namespace flatout::cli;
   try {
-    return dispatch(
-        {run_command(), inspect_command(), devices_command(), bench_command(), tune_command()},
-        argc, argv);
+    return dispatch({run_command(), inspect_command(), devices_command(), bench_command(),
+                     tune_command(), explain_command()},
+                    argc, argv);
   } catch (const flatout::Cancelled&) {
     die_of_interrupt();
   } catch (const flatout::UsageError& error) {

@@ -3,6 +3,7 @@
 #include <iostream>
 
 #include "core/error.h"
+#include "report/explanation.h"
 #include "report/json.h"
 #include "report/results_json.h"
 #include "report/results_text.h"

@@ -89,25 +89,37 @@ MaybeFinding fallback(const Result& result, const std::string& label) {
   constexpr size_t kNamed = 3;
   const records::Placement& placement = result.placement;
   if (placement.fallback_layers == 0) return std::nullopt;
+  const bool is_dla = contains(result.target, "dla") && !result.target.starts_with("ort");
   const auto& names = placement.fallback_names;
   const auto shown = std::span(names).first(std::min(kNamed, names.size()));
   Finding finding{
       "accelerator-fallback",
-      fmt::format("{} runs {} off its device, which leaves {} on it{}{}{}.", label,
-                  counted(placement.fallback_layers, "layer"),
-                  counted(placement.accelerator_parts, "part"), shown.empty() ? "" : ": ",
-                  fmt::join(shown, ", "), names.size() > kNamed ? ", and others" : ""),
+      fmt::format(
+          "{} runs {} {}{}{}{}{}.", label, counted(placement.fallback_layers, "layer"),
+          is_dla ? "on the GPU" : "off its device",
+          placement.accelerator_parts == 0
+              ? ""
+              : fmt::format(", which leaves {} on {}", counted(placement.accelerator_parts, "part"),
+                            is_dla ? "the DLA" : "it"),
+          shown.empty() ? "" : ": ", fmt::join(shown, ", "),
+          names.size() > kNamed ? ", and others" : ""),
       {{"accelerator_parts", placement.accelerator_parts * 1.0},
        {"fallback_layers", placement.fallback_layers * 1.0}},
       "Each crossing waits and copies. Replace those operators, or move them out of the model."};
+  if (placement.accelerator_parts == 0) finding.evidence.erase(finding.evidence.begin());
   if (!result.profile) return finding;
   // A copy to the host also waits for the device's earlier work, so it isn't counted.
   double seconds = 0;
   for (const records::Layer& layer : result.profile->layers) {
-    if (layer.device == "CPU" || layer.op == "MemcpyFromHost") seconds += layer.seconds;
+    // A profile can book a DLA's time to the reformat that follows it.
+    const bool is_off_dla = is_dla && layer.device == "GPU" && layer.op != "Reformat";
+    if (is_off_dla || layer.device == "CPU" || layer.op == "MemcpyFromHost")
+      seconds += layer.seconds;
   }
+  if (seconds == 0) return finding;
   const double share = std::min(0.99, seconds / result.profile->call_seconds);
-  finding.summary += fmt::format(" With the copies back they take {}, or {:.0f}% of a call.",
+  finding.summary += fmt::format(" {} take {}, or {:.0f}% of a call.",
+                                 is_dla ? "They" : "With the copies back they",
                                  format_duration(seconds), 100 * share);
   finding.evidence.emplace_back("fallback_ms", 1e3 * seconds);
   finding.gain = share / (1 - share);

@@ -88,7 +88,7 @@ std::optional<Finding> too_many_threads(const Result& unlimited, const Result& l
   if (ratio < kNotable) return std::nullopt;
   return Finding{
       "too-many-threads",
-      fmt::format("{} starts more threads than the {:g} cores that this process may use: with {} "
+      fmt::format("{} starts more threads than this process has cores, which is {:g}: with {} "
                   "it is {:.2f} times as fast.",
                   unlimited.name(), cores, counted(limited.placement.threads, "thread"), ratio),
       {{"allowed_cores", cores}, {"speedup", ratio}},

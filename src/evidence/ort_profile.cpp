@@ -1,23 +1,23 @@
 #include "evidence/ort_profile.h"
 
 #include <map>
-#include <nlohmann/json.hpp>
 
-#include "core/error.h"
 #include "core/units.h"
+#include "evidence/trace_events.h"
 #include "graph/model_file.h"
 
 namespace flatout::evidence {
 namespace {
 
-using nlohmann::json;
 using records::Layer;
 
 constexpr std::array<std::string_view, 6> kQueueingProviders{"CUDA", "Tensorrt", "WebGpu",
                                                              "ROCM", "MIGraphX", "Dml"};
 constexpr std::string_view kKernelSuffix = "_kernel_time";
 
-double seconds_of(const json& event, const char* key) { return 1e-6 * event.value(key, 0.0); }
+double seconds_of(const std::optional<double>& microseconds) {
+  return microseconds > 0 && microseconds < 1e18 ? 1e-6 * *microseconds : 0;
+}
 
 struct Operands {
   std::vector<Dims> dims;
@@ -25,15 +25,21 @@ struct Operands {
   double bytes = 0;
 };
 
-Operands read_operands(const json& arguments, const char* key) {
+Operands read_operands(Object arguments, std::string_view key) {
   static const std::map<std::string, double> sizes{{"float", 4},  {"float16", 2}, {"bfloat16", 2},
                                                    {"double", 8}, {"int32", 4},   {"int64", 8}};
   Operands operands;
-  for (const json& operand : arguments.value(key, json::array())) {
-    if (!operand.is_object() || operand.empty()) continue;
-    const std::string& type = operands.types.emplace_back(operand.begin().key());
-    const Dims& dims = operands.dims.emplace_back(operand.front().get<Dims>());
-    operands.bytes += count_of(dims) * (sizes.contains(type) ? sizes.at(type) : 1);
+  simdjson::dom::array list;
+  if (arguments[key].get(list) != simdjson::SUCCESS) return operands;
+  for (const Element operand : list) {
+    if (!operand.is_object() || Object(operand).size() == 0) continue;
+    const auto [type, shape] = *Object(operand).begin();
+    if (!shape.is_array()) continue;
+    const std::string& name = operands.types.emplace_back(type);
+    Dims& dims = operands.dims.emplace_back();
+    for (const Element size : simdjson::dom::array(shape))
+      dims.push_back(integer_of(size).value_or(0));
+    operands.bytes += count_of(dims) * (sizes.contains(name) ? sizes.at(name) : 1);
   }
   return operands;
 }
@@ -46,63 +52,61 @@ std::string precision_of(const Layer& layer, const Operands& inputs) {
   return !inputs.types.empty() && names.contains(inputs.types[0]) ? names.at(inputs.types[0]) : "";
 }
 
-Layer read_node(const json& event, const std::string& name) {
-  const json& arguments = event.at("args");
-  const std::string provider = arguments.value("provider", "");
-  Layer layer{.name = name.substr(0, name.size() - kKernelSuffix.size()),
-              .op = arguments.value("op_name", ""),
-              .device = provider.substr(0, provider.find("ExecutionProvider")),
-              .start_seconds = seconds_of(event, "ts"),
-              .seconds = seconds_of(event, "dur")};
+Layer read_node(const Event& event) {
+  const Object arguments = *event.arguments;
+  const std::string_view provider = text_at(arguments, "provider");
+  Layer layer{.name = std::string(event.name.substr(0, event.name.size() - kKernelSuffix.size())),
+              .op = std::string(text_at(arguments, "op_name")),
+              .device = std::string(provider.substr(0, provider.find("ExecutionProvider"))),
+              .start_seconds = seconds_of(event.start_us),
+              .seconds = seconds_of(event.duration_us)};
   const Operands inputs = read_operands(arguments, "input_type_shape");
   const Operands outputs = read_operands(arguments, "output_type_shape");
   layer.kernel = layer.name.ends_with("_nchwc") ? "NCHWc " + layer.op : layer.op;
   layer.precision = precision_of(layer, inputs);
   layer.is_launch = std::ranges::count(kQueueingProviders, layer.device) > 0;
   layer.bytes = inputs.bytes + outputs.bytes;
+  // Before version 1.11 there are no shapes, only sizes.
+  if (outputs.dims.empty())
+    layer.bytes += static_cast<double>(integer_at(arguments, "output_size").value_or(0));
   if (!outputs.dims.empty()) layer.flops = graph::flops_of(layer.op, inputs.dims, outputs.dims[0]);
   return layer;
 }
 
 // A node's own event times only the launch. The GPU's kernels follow it in the file.
-void add_device_kernel(const json& event, Layer& layer, bool is_first) {
+void add_device_kernel(const Event& event, Layer& layer, bool is_first) {
   if (is_first) {
-    layer.kernel = event.value("name", "");
-    layer.start_seconds = seconds_of(event, "ts");
+    layer.kernel = event.name;
+    layer.start_seconds = seconds_of(event.start_us);
     layer.seconds = 0;
     layer.is_launch = false;
   }
-  layer.seconds += seconds_of(event, "dur");
-}
-
-std::vector<records::Layers> read_calls(const json& events) {
-  std::vector<records::Layers> calls;
-  records::Layers layers;
-  bool follows_node = false;
-  for (const json& event : events) {
-    const std::string category = event.value("cat", "");
-    const std::string name = event.value("name", "");
-    if (category == "Node" && name.ends_with(kKernelSuffix)) {
-      layers.push_back(read_node(event, name));
-      follows_node = true;
-    } else if (category == "Kernel" && !layers.empty()) {
-      add_device_kernel(event, layers.back(), std::exchange(follows_node, false));
-    } else if (name == "model_run") {
-      for (Layer& layer : layers) layer.start_seconds -= seconds_of(event, "ts");
-      calls.push_back(std::exchange(layers, {}));
-    }
-  }
-  return calls;
+  layer.seconds += seconds_of(event.duration_us);
 }
 
 }  // namespace
 
-std::vector<records::Layers> read_ort_profile(std::string_view text) {
-  try {
-    return read_calls(json::parse(text));
-  } catch (const json::exception& error) {
-    throw Error("ONNX Runtime's profile cannot be read: {}", error.what());
-  }
+OrtProfile read_ort_profile(Input& input) {
+  OrtProfile profile;
+  records::Layers layers;
+  bool follows_node = false;
+  read_trace_events(
+      input, {[&](const Event& event) {
+        if (event.category == "Node" && event.name.ends_with(kKernelSuffix) && event.arguments) {
+          layers.push_back(read_node(event));
+          follows_node = true;
+        } else if (event.category == "Kernel" && !layers.empty()) {
+          add_device_kernel(event, layers.back(), std::exchange(follows_node, false));
+        } else if (event.name == "model_run") {
+          for (Layer& layer : layers) layer.start_seconds -= seconds_of(event.start_us);
+          profile.calls.push_back(std::exchange(layers, {}));
+          profile.call_seconds.push_back(seconds_of(event.duration_us));
+        } else if (event.name.starts_with("model_loading") ||
+                   event.name == "session_initialization") {
+          profile.load_seconds += seconds_of(event.duration_us);
+        }
+      }});
+  return profile;
 }
 
 }  // namespace flatout::evidence

@@ -1,13 +1,18 @@
 #pragma once
 
-#include <string_view>
-
+#include "evidence/input.h"
 #include "records/layer_record.h"
 
 namespace flatout::evidence {
 
-// The layers of each call in a profile that ONNX Runtime wrote. A layer's device is its provider's
-// name without "ExecutionProvider". Throws Error.
-std::vector<records::Layers> read_ort_profile(std::string_view text);
+struct OrtProfile {
+  // A layer's device is its provider's name without "ExecutionProvider".
+  std::vector<records::Layers> calls;
+  std::vector<double> call_seconds;
+  double load_seconds = 0;
+};
+
+// Throws Error.
+OrtProfile read_ort_profile(Input& input);
 
 }  // namespace flatout::evidence

@@ -5,6 +5,7 @@
 
 #include "core/file.h"
 #include "core/text_file.h"
+#include "evidence/readers.h"
 
 namespace flatout::evidence {
 namespace {
@@ -67,7 +68,58 @@ records::BenchRecord read_record(const json& document) {
   return record;
 }
 
+std::string text(const json& object, const char* key) {
+  return object.contains(key) && !object[key].is_null() ? object[key].get<std::string>() : "";
+}
+
+records::Run read_run(const json& row) {
+  records::Run run{.result = read_result(row), .tool = "flatout"};
+  records::Result& result = run.result;
+  if (result.batch < 1 || result.batch > INT32_MAX || result.streams < 1)
+    throw Error("has a row without a batch");
+  if (!result.error.empty()) result.error = text(row, "error");
+  result.blocks.clear();
+  result.load_seconds = number(row, "load_ms") / 1e3;
+  result.compile_seconds = number(row, "compile_ms") / 1e3;
+  result.first_call_seconds = number(row, "first_call_ms") / 1e3;
+  records::Placement& placement = result.placement;
+  placement.device = text(row, "device");
+  placement.precision = text(row, "precision");
+  placement.engine_version = text(row, "engine_version");
+  if (text(row, "device_kind") == "accelerator") placement.kind = records::DeviceKind::kAccelerator;
+  if (text(row, "device_kind") == "software") placement.kind = records::DeviceKind::kSoftware;
+  result.target = result.name();
+  for (const std::string& option : split(result.settings, ',')) {
+    if (contains(option, "=") && !option.starts_with("threads=") && !option.starts_with("streams="))
+      run.options += (run.options.empty() ? "" : ",") + option;
+  }
+  return run;
+}
+
+records::Finding read_finding(const json& stored) {
+  records::Finding finding{stored.at("id"), stored.at("summary"), {}, stored.at("advice")};
+  for (const auto& entry : stored.at("evidence").items()) {
+    if (entry.value().is_array()) {
+      finding.evidence.emplace_back(entry.key(), entry.value().get<std::vector<double>>());
+    } else if (entry.value().is_number()) {
+      finding.evidence.emplace_back(entry.key(), entry.value().get<double>());
+    }
+  }
+  finding.subject = text(stored, "subject");
+  return finding;
+}
+
 }  // namespace
+
+bool read_own_json(const json& document, records::Evidence& evidence) {
+  if (!document.contains("format") || !document.contains("findings")) return false;
+  if (document["format"] > kNewestFormat) throw Error("is from a later flatout than this one");
+
+  for (const json& stored : document["findings"]) evidence.findings.push_back(read_finding(stored));
+  for (const json& row : document.contains("machine") ? document.at("results") : json::array())
+    evidence.runs.push_back(read_run(row));
+  return true;
+}
 
 records::BenchRecord read_own_results(const std::filesystem::path& path) {
   const std::string text = read_text_file(path, kMostBytes);

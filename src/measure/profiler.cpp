@@ -2,6 +2,7 @@
 
 #include "core/machine.h"
 #include "engines/native/engine.h"
+#include "records/placement.h"
 
 namespace flatout::measure {
 namespace {
@@ -19,16 +20,7 @@ records::Profile profile_of(const Workload& workload, const engines::Target& tar
   const double call_seconds = worker.ask(call, "being profiled", patience).seconds;
   const int calls = static_cast<int>(std::clamp(seconds / call_seconds, 1.0, 30.0));
   const auto reply = worker.ask(messages::Profile{calls}, "being profiled", patience);
-
-  records::Profile profile{reply.calls.back(), calls, reply.call_seconds};
-  for (size_t i = 0; i < profile.layers.size(); ++i) {
-    std::vector<double> times;
-    for (const records::Layers& layers : reply.calls) {
-      if (layers.size() == profile.layers.size()) times.push_back(layers[i].seconds);
-    }
-    profile.layers[i].seconds = median_of(times);
-  }
-  return profile;
+  return {records::median_layers(reply.calls), calls, reply.call_seconds};
 }
 
 // Engines add to an ONNX or IR node's name when they fuse it. Of a TFLite file they drop the names,

@@ -15,7 +15,8 @@ struct Finding {
   std::string summary;  // The verdict, then its numbers.
   std::vector<std::pair<std::string, Value>> evidence;
   std::string advice;
-  double gain = 0;  // The share by which following the advice could speed things up, if known.
+  double gain = 0;      // The share by which following the advice could speed things up, if known.
+  std::string subject;  // Which model or process it is about, where there are several.
 };
 
 using Findings = std::vector<Finding>;

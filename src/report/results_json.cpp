@@ -8,15 +8,7 @@ namespace flatout::report {
 namespace {
 
 using records::Result;
-
-template <class Value>
-Json or_null(const std::optional<Value>& value) {
-  return value ? Json(*value) : Json();
-}
-Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
-Json milliseconds(const std::optional<double>& seconds) {
-  return seconds ? Json(1e3 * *seconds) : Json();
-}
+using report::describe;
 
 const char* name_of(records::DeviceKind kind) {
   return std::array{"cpu", "accelerator", "software"}.at(static_cast<size_t>(kind));
@@ -30,32 +22,6 @@ Json describe(const std::optional<records::Agreement>& agreement) {
               {"top1_agreement", or_null(known.top1)},
               {"items", known.items}};
   return agreement ? object : Json();
-}
-
-Json describe(const records::Profile& profile) {
-  const records::Peak peak = profile.peak.value_or(records::Peak{});
-  const auto ratio = [](double amount, double divisor) {
-    return amount > 0 && divisor > 0 ? Json(amount / divisor) : Json();
-  };
-  Json layers = Json::array();
-  for (const records::Layer& layer : profile.layers) {
-    layers.push_back(
-        {{"name", layer.name},
-         {"op", layer.op},
-         {"kernel", layer.kernel},
-         {"device", layer.device},
-         {"precision", or_null(layer.precision)},
-         {"ms", 1e3 * layer.seconds},
-         {"launch_only", layer.is_launch},
-         {"gflops", ratio(layer.flops, 1e9 * layer.seconds)},
-         {"share_of_peak_flops", ratio(layer.flops, layer.seconds * peak.flops_per_second)},
-         {"gb_per_second", ratio(layer.bytes, 1e9 * layer.seconds)},
-         {"share_of_peak_bandwidth", ratio(layer.bytes, layer.seconds * peak.bytes_per_second)}});
-  }
-  return {{"call_ms", 1e3 * profile.call_seconds},
-          {"peak_gflops", ratio(peak.flops_per_second, 1e9)},
-          {"peak_gb_per_second", ratio(peak.bytes_per_second, 1e9)},
-          {"layers", layers}};
 }
 
 Json figures_of(const Result& result) {
@@ -138,17 +104,6 @@ Json describe(const Result& result) {
   return row;
 }
 
-Json describe(const records::Finding& finding) {
-  Json evidence = Json::object();
-  for (const auto& [name, value] : finding.evidence) {
-    std::visit([&, &name = name](const auto& held) { evidence[name] = held; }, value);
-  }
-  return {{"id", finding.id},
-          {"summary", finding.summary},
-          {"evidence", evidence},
-          {"advice", finding.advice}};
-}
-
 template <class Item>
 Json describe_all(const std::vector<Item>& items) {
   Json list = Json::array();
@@ -190,6 +145,44 @@ std::string csv_cell(const Json& value) {
 }
 
 }  // namespace
+
+Json describe(const records::Profile& profile) {
+  const records::Peak peak = profile.peak.value_or(records::Peak{});
+  const auto ratio = [](double amount, double divisor) {
+    return amount > 0 && divisor > 0 ? Json(amount / divisor) : Json();
+  };
+  Json layers = Json::array();
+  for (const records::Layer& layer : profile.layers) {
+    layers.push_back(
+        {{"name", layer.name},
+         {"op", layer.op},
+         {"kernel", layer.kernel},
+         {"device", layer.device},
+         {"precision", or_null(layer.precision)},
+         {"ms", 1e3 * layer.seconds},
+         {"launch_only", layer.is_launch},
+         {"gflops", ratio(layer.flops, 1e9 * layer.seconds)},
+         {"share_of_peak_flops", ratio(layer.flops, layer.seconds * peak.flops_per_second)},
+         {"gb_per_second", ratio(layer.bytes, 1e9 * layer.seconds)},
+         {"share_of_peak_bandwidth", ratio(layer.bytes, layer.seconds * peak.bytes_per_second)}});
+  }
+  return {{"call_ms", 1e3 * profile.call_seconds},
+          {"peak_gflops", ratio(peak.flops_per_second, 1e9)},
+          {"peak_gb_per_second", ratio(peak.bytes_per_second, 1e9)},
+          {"layers", layers}};
+}
+
+Json describe(const records::Finding& finding) {
+  Json evidence = Json::object();
+  for (const auto& [name, value] : finding.evidence) {
+    std::visit([&, &name = name](const auto& held) { evidence[name] = held; }, value);
+  }
+  return {{"id", finding.id},
+          {"subject", or_null(finding.subject)},
+          {"summary", finding.summary},
+          {"evidence", evidence},
+          {"advice", finding.advice}};
+}
 
 std::string to_json(const records::Devices& devices) {
   Json list = Json::array();

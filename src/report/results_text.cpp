@@ -153,7 +153,9 @@ std::string shortened(const std::string& name) {
   return "..." + name.substr(start);
 }
 
-std::string profile_text(const records::Profile& profile, const std::string& label) {
+}  // namespace
+
+std::string to_text(const records::Profile& profile, const std::string& label) {
   constexpr size_t kShown = 15;
   records::Layers layers = profile.layers;
   std::ranges::stable_sort(layers, std::greater(), &records::Layer::seconds);
@@ -186,8 +188,6 @@ std::string profile_text(const records::Profile& profile, const std::string& lab
   }
   return '\n' + wrapped(title, 0) + table.text();
 }
-
-}  // namespace
 
 std::string to_text(const records::Devices& devices) {
   Table found({"target", "version", "device"});
@@ -227,7 +227,9 @@ std::string failures(const Results& results) {
 std::string to_text(const records::Findings& findings) {
   std::string text;
   for (const records::Finding& finding : findings) {
-    text += '\n' + wrapped("* " + finding.summary, 2);
+    text += '\n' + wrapped("* " + finding.summary +
+                               (finding.subject.empty() ? "" : " [" + finding.subject + "]"),
+                           2);
     if (!finding.advice.empty()) text += "  " + wrapped(finding.advice, 2);
   }
   return text;
@@ -239,7 +241,7 @@ std::string to_text(const records::BenchRecord& bench) {
   while (text.ends_with("\n\n")) text.pop_back();
   const Labels labels(bench.results);
   for (const Result& result : bench.results) {
-    if (result.profile) text += profile_text(*result.profile, labels(result));
+    if (result.profile) text += to_text(*result.profile, labels(result));
   }
   return text + to_text(bench.findings);
 }

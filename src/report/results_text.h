@@ -9,6 +9,7 @@ std::string to_text(const records::Devices& devices);
 // A paragraph for each way in which results failed.
 std::string failures(const records::Results& results);
 std::string to_text(const records::Findings& findings);
+std::string to_text(const records::Profile& profile, const std::string& label);
 std::string to_text(const records::BenchRecord& bench);
 
 }  // namespace flatout::report

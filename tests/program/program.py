@@ -16,6 +16,18 @@ BINARY = Path(os.environ.get("FLATOUT_PROGRAM", ROOT / "build/release/bin/flatou
 EXAMPLE = [ROOT / "examples/denoise.onnx", ROOT / "examples/noisy.jpg"]
 
 
+class Explanation(dict):
+    @property
+    def ids(self):
+        return [finding["id"] for finding in self["findings"]]
+
+    def evidence(self, name, subject=None):
+        """That of the one finding with this id."""
+        found = [each for each in self["findings"] if each["id"] == name]
+        (finding,) = [each for each in found if subject in (None, each["subject"])]
+        return finding["evidence"]
+
+
 class Program:
     def __init__(self, folder):
         self.folder = folder
@@ -37,6 +49,9 @@ class Program:
         result = self.call("bench", self.model(model), *flags, *budget, "--json")
         assert result.returncode == status, result.stderr
         return json.loads(result.stdout)
+
+    def explain(self, *arguments):
+        return Explanation(self.json("explain", *arguments))
 
     def failed_bench(self, model, *flags):
         return self.bench(model, *flags, status=1)["results"]

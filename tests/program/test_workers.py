@@ -40,7 +40,8 @@ def racing(flatout):
     """A bench whose rate is too low for it to end soon, once both its workers are being timed."""
     scratch = flatout.folder / "scratch"
     scratch.mkdir()
-    flags = "--on ort:cpu --on ort:cpu,spin=0 --rate 5 --budget 8s --json --csv out.csv".split()
+    flags = ["--on", "ort:cpu", "--on", "ort:cpu,spin=0", "--rate", "5", "--budget", "8s"]
+    flags += ["--json", "--csv", "out.csv"]
     with subprocess.Popen(
         [BINARY, "bench", flatout.model(networks.classifier()), *flags],
         cwd=flatout.folder,

@@ -9,7 +9,7 @@
 #include "core/quoting.h"
 #include "core/scratch_folder.h"
 #include "engines/openvino/api.h"
-#include "engines/placement.h"
+#include "records/placement.h"
 
 namespace flatout::engines::openvino {
 namespace {
@@ -206,7 +206,7 @@ class Request : public Session {
     const std::string ran_on = compiled_->property("EXECUTION_DEVICES");
     if (!is_cpu && contains(ran_on, "CPU")) throw Error("OpenVINO ran it on {}", ran_on);
     // Only the CPU names its kernels without being profiled.
-    std::string precision = is_cpu ? main_precision(layers(false)) : "";
+    std::string precision = is_cpu ? records::main_precision(layers(false)) : "";
     if (!is_cpu && compiled_->file.precision == "int8") precision = "int8";
     if (precision.empty())
       precision = precision_named(compiled_->property("INFERENCE_PRECISION_HINT"));

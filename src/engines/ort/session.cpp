@@ -10,9 +10,9 @@
 #include "core/scratch_folder.h"
 #include "core/units.h"
 #include "engines/ort/providers.h"
-#include "engines/placement.h"
 #include "evidence/ort_profile.h"
 #include "graph/onnx/types.h"
+#include "records/placement.h"
 
 namespace flatout::engines::ort {
 namespace {
@@ -148,12 +148,12 @@ class OrtStream : public Session {
     records::Layers layers = end_profile().back();
     stop_tracing(layers);
     if (provider_.name != "CPU") {
-      count_fallback(layers, provider_.name, placement);
+      records::count_fallback(layers, provider_.name, placement);
       std::erase_if(layers, [&](const auto& layer) { return layer.device != provider_.name; });
       if (placement.accelerator_parts == 0) throw fell_back(placement);
     }
     placement.precision =
-        provider_.precision.empty() ? main_precision(layers) : provider_.precision;
+        provider_.precision.empty() ? records::main_precision(layers) : provider_.precision;
     if (target_.device == "tensorrt") read_tensorrt_warnings(target_, provider_, placement);
     return placement;
   }
@@ -234,9 +234,9 @@ class OrtStream : public Session {
     check(ort_.SessionEndProfiling(session_.get(), allocator, &path));
     const std::string kept_path = path;
     allocator->Free(allocator, path);
-    const File file = File::open_input(kept_path);
+    evidence::Input input(kept_path);
     profile_folder_.reset();
-    auto calls = evidence::read_ort_profile(file.read_at(0, file.size()));
+    auto calls = evidence::read_ort_profile(input).calls;
     if (calls.empty()) throw Error("ONNX Runtime's profile holds no call");
     return calls;
   }

@@ -1,15 +1,17 @@
-#include "engines/placement.h"
+#include "records/placement.h"
 
 #include <map>
 
-namespace flatout::engines {
+#include "core/median.h"
 
-std::string main_precision(const records::Layers& layers) {
+namespace flatout::records {
+
+std::string main_precision(const Layers& layers) {
   const bool has_products = std::ranges::any_of(
       layers, [](const auto& layer) { return layer.multiplies() && !layer.precision.empty(); });
   std::map<std::string, size_t> counts;
   size_t all = 0;
-  for (const records::Layer& layer : layers) {
+  for (const Layer& layer : layers) {
     if (layer.precision.empty() || (has_products ? !layer.multiplies() : layer.precision == "int8"))
       continue;
     ++counts[layer.precision];
@@ -23,11 +25,10 @@ std::string main_precision(const records::Layers& layers) {
   return precision;
 }
 
-void count_fallback(const records::Layers& layers, std::string_view device,
-                    records::Placement& placement) {
+void count_fallback(const Layers& layers, std::string_view device, Placement& placement) {
   constexpr double kShapeBytes = 1024;
   bool was_on_device = false;
-  for (const records::Layer& layer : layers) {
+  for (const Layer& layer : layers) {
     const bool is_on_device = layer.device == device;
     const bool is_about_shapes = layer.precision.empty() && layer.bytes < kShapeBytes;
     if (layer.op.starts_with("Memcpy") || (!is_on_device && is_about_shapes)) continue;
@@ -40,4 +41,16 @@ void count_fallback(const records::Layers& layers, std::string_view device,
   }
 }
 
-}  // namespace flatout::engines
+Layers median_layers(const std::vector<Layers>& calls) {
+  Layers medians = calls.back();
+  for (size_t i = 0; i < medians.size(); ++i) {
+    std::vector<double> times;
+    for (const Layers& layers : calls) {
+      if (layers.size() == medians.size()) times.push_back(layers[i].seconds);
+    }
+    medians[i].seconds = median_of(times);
+  }
+  return medians;
+}
+
+}  // namespace flatout::records

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "diagnose/timelines/activity.h"
+#include "records/finding.h"
+
+namespace flatout::diagnose {
+
+// Whether the host leaves the device without work, and how. `others` is when other processes had
+// it.
+records::Findings examine_gaps(const Activity& activity, const Coverage& others);
+
+}  // namespace flatout::diagnose

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "evidence/readers.h"
+#include "evidence/tables/columns.h"
+
+namespace flatout::evidence {
+
+// One table of a file. Its getters throw an Error that names the line and the column.
+class Sheet {
+ public:
+  struct Row {
+    size_t line = 0;
+    Cells cells;  // One for each column.
+  };
+  // A time or a rate.
+  struct Figure {
+    double value = 0;  // In seconds, or a second.
+    bool is_rate = false;
+    Column::Counts counts = Column::Counts::kUnknown;
+  };
+
+  // The tables in `lines`, without titles, empty rows, rules and totals.
+  static std::vector<Sheet> find_all(const Lines& lines);
+
+  const std::vector<Column>& columns() const { return columns_; }
+  const std::vector<Row>& rows() const { return rows_; }
+  // The best columns for `role`: several only if they are of different devices.
+  std::vector<size_t> columns_for(Role role) const;
+
+  // Nothing for an empty cell, or a word that stands for one.
+  std::optional<int> count(const Row& row, size_t column) const;
+  std::optional<Figure> figure(const Row& row, size_t column) const;
+  Error fault(const Row& row, size_t column, std::string_view what) const;
+
+ private:
+  Sheet(std::vector<Column> columns, char separator)
+      : columns_(std::move(columns)), separator_(separator) {}
+
+  void add(size_t line, Cells cells);
+  void settle_decimal_mark();
+
+  std::vector<Column> columns_;
+  char separator_;
+  std::vector<Row> rows_;
+  std::vector<char> decimal_marks_;  // For each column; 0 where nothing tells.
+};
+
+}  // namespace flatout::evidence

@@ -1,0 +1,194 @@
+#include "evidence/tables/sheet.h"
+#include "evidence/text/lines.h"
+
+namespace flatout::evidence {
+namespace {
+
+using records::Run;
+using Row = Sheet::Row;
+
+bool is_cpu(const std::string& device) {
+  static const Pattern cpu(R"(cpu|xnnpack|cortex|^arm\b|^host$|^none$|^$)");
+  return cpu.finds(device);
+}
+
+// The settings of each row. A spreadsheet's merged cells leave all but the first of theirs empty.
+class Settings {
+ public:
+  explicit Settings(const Sheet& sheet) : sheet_(sheet) {
+    for (const Role role : {Role::kModel, Role::kDevice, Role::kPrecision, Role::kBatch,
+                            Role::kThreads, Role::kStreams}) {
+      if (const auto columns = sheet.columns_for(role); !columns.empty())
+        columns_[role] = columns.front();
+    }
+  }
+
+  Run next(const Row& row) {
+    static const Pattern with_threads(
+        R"(^(.*?)[\s,(_-]*(?:(\d+) ?(?:threads?|cores?|t)|x(\d+))\)?$)");
+    Run run{.result = {.model = carried(row, Role::kModel),
+                       .target = lower_case(carried(row, Role::kDevice))},
+            .tool = "table"};
+    records::Result& result = run.result;
+    result.streams = count(row, Role::kStreams).value_or(1);
+    result.placement.precision = lower_case(carried(row, Role::kPrecision));
+    result.placement.threads = count(row, Role::kThreads).value_or(0);
+    if (const auto named = with_threads.find(result.target); named && is_cpu(named->text(1))) {
+      result.placement.threads = named->count(2) + named->count(3);
+      result.target = named->text(1);
+    }
+    if (const auto batch = count(row, Role::kBatch)) batch_ = batch;
+    result.batch = batch_.value_or(1);
+    if (columns_.contains(Role::kBatch) && row.cells[columns_[Role::kBatch]].empty() &&
+        columns_.size() == 1)
+      throw sheet_.fault(row, columns_[Role::kBatch], "is empty, in a row that has figures");
+    return run;
+  }
+
+ private:
+  std::string carried(const Row& row, Role role) {
+    if (columns_.contains(role) && !row.cells[columns_[role]].empty())
+      last_[role] = row.cells[columns_[role]];
+    return last_[role];
+  }
+  std::optional<int> count(const Row& row, Role role) {
+    return columns_.contains(role) ? sheet_.count(row, columns_[role]) : std::nullopt;
+  }
+
+  const Sheet& sheet_;
+  std::map<Role, size_t> columns_;
+  std::map<Role, std::string> last_;
+  std::optional<int> batch_;
+};
+
+void set_figure(const Sheet& sheet, size_t column, const Sheet::Figure& figure, Run& run) {
+  const auto batch = static_cast<double>(run.result.batch);
+  const bool is_of_items = figure.counts == Column::Counts::kItems;
+  if (!figure.is_rate)
+    return run.set_figures(figure.value * (is_of_items ? batch : 1), std::nullopt);
+  if (figure.counts == Column::Counts::kUnknown && batch > 1) {
+    throw Error(
+        "the column '{0}' may count items or batches; name it '{0} (images/s)' or '{0} (qps)'",
+        sheet.columns()[column].heading);
+  }
+  run.set_figures(run.result.p50_seconds, figure.value * (is_of_items ? 1 : batch));
+}
+
+// Rows of the same settings are repeats, unless a column that has no known meaning tells them
+// apart.
+void tell_apart(const Sheet& sheet, const std::vector<const Row*>& rows, std::span<Run> runs) {
+  const auto count_with = [&](std::optional<size_t> column) {
+    std::set<std::string> keys;
+    for (size_t i = 0; i < runs.size(); ++i) {
+      const records::Result& result = runs[i].result;
+      keys.insert(fmt::format("{}\n{}\n{} {} {} {}\n{}", result.model, result.target, result.batch,
+                              result.streams, result.placement.threads, result.placement.precision,
+                              column ? rows[i]->cells[*column] : runs[i].options));
+    }
+    return keys.size();
+  };
+  for (size_t column = 0; column < sheet.columns().size(); ++column) {
+    const Column& described = sheet.columns()[column];
+    if (described.role != Role::kOther || count_with(std::nullopt) == runs.size()) continue;
+    std::set<std::string> values;
+    for (const Row* row : rows) values.insert(row->cells[column]);
+    if (values.size() < 2 || 2 * values.size() > rows.size()) continue;
+    for (size_t i = 0; i < runs.size(); ++i)
+      runs[i].result.model += (runs[i].result.model.empty() ? "" : ", ") + described.heading + " " +
+                              rows[i]->cells[column];
+  }
+}
+
+// None unless there is exactly one.
+std::vector<size_t> plain_rate_column(const Sheet& sheet) {
+  const auto is_plain = [](const Column& column) {
+    return column.role == Role::kRate && column.counts != Column::Counts::kUnknown &&
+           column.preference > 0;
+  };
+  if (std::ranges::count_if(sheet.columns(), is_plain) != 1) return {};
+  return {static_cast<size_t>(std::ranges::find_if(sheet.columns(), is_plain) -
+                              sheet.columns().begin())};
+}
+
+void read_runs(const Sheet& sheet, records::Evidence& evidence) {
+  std::vector<size_t> columns = sheet.columns_for(Role::kLatency);
+  const auto rate_column = columns.size() == 1 ? plain_rate_column(sheet) : std::vector<size_t>();
+  if (columns.empty()) columns = sheet.columns_for(Role::kRate);
+  if (columns.empty()) throw Error("has a column for 'alone' or for 'together', but not both");
+  Settings settings(sheet);
+  const size_t had = evidence.runs.size();
+  std::vector<const Row*> rows;
+  int empty_rows = 0;
+  for (const Row& row : sheet.rows()) {
+    const Run common = settings.next(row);
+    const size_t before = rows.size();
+    for (const size_t column : columns) {
+      const auto figure = sheet.figure(row, column);
+      if (!figure) continue;
+      Run& run = evidence.runs.emplace_back(common);
+      records::Result& result = run.result;
+      if (result.target.empty() || columns.size() > 1)
+        result.target = sheet.columns()[column].device;
+      if (result.target.empty() && result.placement.threads > 0) result.target = "cpu";
+      if (!is_cpu(result.target)) result.placement.kind = records::DeviceKind::kAccelerator;
+      set_figure(sheet, column, *figure, run);
+      // With calls in flight together, or stalls, a rate says more than the latency implies.
+      for (const size_t other : rate_column) {
+        if (const auto rate = sheet.figure(row, other)) set_figure(sheet, other, *rate, run);
+      }
+      rows.push_back(&row);
+    }
+    empty_rows += rows.size() == before ? 1 : 0;
+  }
+  if (empty_rows > 0)
+    evidence.notes.push_back("left out " + counted(empty_rows, "row") + " without a figure");
+  tell_apart(sheet, rows, std::span(evidence.runs).subspan(had));
+}
+
+void read_sharing(const Sheet& sheet, size_t alone, size_t together, records::Evidence& evidence) {
+  if (sheet.columns_for(Role::kDevice).empty())
+    throw Error("has columns for 'alone' and 'together', and needs one headed 'device' too");
+  Settings settings(sheet);
+  std::map<std::string, std::map<std::string, records::Sharing::Member>> members;
+  for (const Row& row : sheet.rows()) {
+    const records::Result result = settings.next(row).result;
+    const auto rate_in = [&](size_t column) {
+      const auto figure = sheet.figure(row, column);
+      if (!figure) throw sheet.fault(row, column, "is missing; each device needs both figures");
+      return figure->is_rate ? figure->value : 1 / figure->value;
+    };
+    const std::string model =
+        result.model + (result.batch > 1 ? fmt::format(" at batch {}", result.batch) : "");
+    const records::Sharing::Member member{result.target, rate_in(alone), rate_in(together)};
+    const auto [known, is_new] = members[model].try_emplace(result.target, member);
+    if (!is_new && known->second.together_per_second != member.together_per_second) {
+      throw sheet.fault(
+          row, sheet.columns_for(Role::kDevice).front(),
+          "is there twice for one model; number the devices, or name the runs in a column 'model'");
+    }
+  }
+  for (const auto& [model, by_device] : members) {
+    records::Sharing& sharing = evidence.sharings.emplace_back(model);
+    for (const auto& entry : by_device) sharing.members.push_back(entry.second);
+  }
+}
+
+}  // namespace
+
+bool read_table(const Lines& lines, records::Evidence& evidence) {
+  const std::vector<Sheet> sheets = Sheet::find_all(lines);
+  for (const Sheet& sheet : sheets) {
+    const auto alone = sheet.columns_for(Role::kAlone);
+    const auto together = sheet.columns_for(Role::kTogether);
+    if (alone.empty() || together.empty()) {
+      read_runs(sheet, evidence);
+    } else {
+      read_sharing(sheet, alone.front(), together.front(), evidence);
+    }
+  }
+  if (!sheets.empty() && evidence.runs.empty() && evidence.sharings.empty())
+    throw Error("is a table with no figures under its header");
+  return !sheets.empty();
+}
+
+}  // namespace flatout::evidence
