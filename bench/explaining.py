@@ -9,6 +9,7 @@ import statistics
 import subprocess
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from program_calls import BINARIES, ROOT
@@ -81,7 +82,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch) / "trace.json"
         for megabytes in arguments.megabytes:
-            events = write_trace(arguments.trace, path, megabytes)
+            # A child's peak memory starts at its parent's, so this process stays small.
+            with ProcessPoolExecutor(1) as writer:
+                events = writer.submit(write_trace, arguments.trace, path, megabytes).result()
             own = [timed_run([BINARIES / "flatout", "explain", path]) for _ in range(3)]
             _, peer_peak, output = timed_run([PEER_PYTHON, "-c", PEER, path])
             own += [timed_run([BINARIES / "flatout", "explain", path]) for _ in range(2)]

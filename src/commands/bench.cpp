@@ -86,6 +86,11 @@ std::vector<Candidate> candidates_for(const Field& field, const BenchOptions& op
 records::Plan apply_plan(BenchOptions& options, std::vector<std::string>& notes) {
   if (options.models.size() != 1) throw UsageError("a plan is for one model");
   records::Plan plan = open_plan(*options.plan, options.models.front(), notes);
+  engines::Target target = engines::parse_target(plan.settings);
+  if (!options.threads.empty()) target.options.erase("threads");
+  if (!options.threads.empty() || !options.streams.empty()) target.options.erase("streams");
+  if (!options.precisions.empty()) target.options.erase("precision");
+  plan.settings = target.text();
   options.targets.insert(options.targets.begin(), plan.settings);
   measure::InputOptions& inputs = options.inputs;
   if (inputs.shapes.empty() && !inputs.image && inputs.files.empty())

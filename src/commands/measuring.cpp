@@ -95,9 +95,9 @@ std::string failure_of(const records::Results& results, const MeasureOptions& op
     });
     if (!has_stand_in) return fmt::format("{}: {}: {}", failed.model, failed.target, failed.error);
   }
-  if (results.empty() || std::ranges::any_of(results, [](const auto& result) {
-        return result.is_measured() && result.is_right();
-      }))
+  if (std::ranges::none_of(results, &records::Result::is_measured) ||
+      std::ranges::any_of(
+          results, [](const auto& result) { return result.is_measured() && result.is_right(); }))
     return "";
   return results.front().model + ": no target gave the reference's outputs";
 }

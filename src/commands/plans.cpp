@@ -55,7 +55,16 @@ records::Plan open_plan(const fs::path& path, const fs::path& model,
         path.string(), plan.processor, counted(plan.cores, "core")));
   }
   try {
-    engines::engine_of(engines::parse_target(plan.settings));
+    engines::Target target = engines::parse_target(plan.settings);
+    engines::engine_of(target);
+    // More threads than cores can be many times slower.
+    for (const char* key : {"threads", "streams"}) {
+      const int count =
+          key == std::string_view("threads") ? target.threads().value_or(0) : target.streams();
+      if (plan.cores > here.cores && count > here.cores && target.device == "cpu")
+        target.options[key] = std::to_string(here.cores);
+    }
+    plan.settings = target.text();
   } catch (const UsageError& error) {
     throw Error("{}: {}", path.string(), error.what());
   }

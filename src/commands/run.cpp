@@ -28,6 +28,8 @@ void take_plan(const RunOptions& options, pipeline::ImageFileJob& job,
   target.options.erase("streams");
   if (options.threads) target.options.erase("threads");
   take_target(target, job);
+  if (plan.memory_bytes && !options.memory_bytes)
+    job.memory_bytes = std::min(job.memory_bytes, *plan.memory_bytes);
   if (plan.tile && !options.tile) job.grid = {*plan.tile, plan.batch};
 }
 

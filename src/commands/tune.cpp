@@ -46,6 +46,12 @@ class TensorTuning {
     if (const auto best = search_.best(); best && record_.unmet_limits.empty()) make_plan(*best);
     if (const auto cliff = sweep_ ? sweep_->finding() : std::nullopt)
       record_.findings.push_back(*cliff);
+    if (const std::vector<int64_t> missed = unswept(); !missed.empty()) {
+      record_.notes.push_back(
+          fmt::format("{} from {} to {} could not be measured in the time or memory, and may hide "
+                      "cliffs; a longer --budget reaches more",
+                      counted(std::ssize(missed), "batch size"), missed.front(), missed.back()));
+    }
     tuning_.trials().keep_back(0.02 * tuning_.budget_seconds());
     tuning_.attempt(record_, [&] {
       find_causes(tuning_.trials(), search_, circumstances(), record_.findings);
@@ -57,10 +63,22 @@ class TensorTuning {
  private:
   const measure::Shapes& shapes() { return tuning_.field().workloads.front().inputs().shapes(); }
 
+  std::vector<int64_t> unswept() const {
+    std::vector<int64_t> missed =
+        options_.batches.size() >= kLeastSweep ? options_.batches : std::vector<int64_t>();
+    std::erase_if(missed, [&](int64_t batch) {
+      return sweep_ && std::ranges::count(sweep_->sweep(), batch, &diagnose::SweepPoint::size) > 0;
+    });
+    return missed;
+  }
+
   tune::Space make_space() {
     tune::Space space{tuning_.families(),
                       std::min(usable_physical_cores(), options_.most_cores.value_or(INT32_MAX)),
-                      tuning_.thread_counts(), options_.streams, options_.batches};
+                      tuning_.thread_counts(),
+                      options_.streams,
+                      options_.batches,
+                      options_.threads.empty() && options_.streams.empty()};
     std::erase_if(space.batches, [&](int64_t batch) {
       return options_.batches_are_a_range && batch % shapes().unit_batch != 0;
     });
@@ -117,7 +135,11 @@ class TensorTuning {
     if (setup.precision().ends_with("16") && result.placement.precision == "fp32")
       setup.target.options["precision"] = "fp32";
     record_.recipe = engines::engine_of(best.target).recipe(setup);
-    if (graph::overrides_fixed_sizes(setup.model, setup.shapes)) {
+    if (setup.model.precision == "fp16" && setup.precision() == "fp32" &&
+        best.target.engine == "ort")
+      record_.notes.emplace_back("outside flatout, the model must first be exported in fp32");
+    if (graph::overrides_fixed_sizes(setup.model, setup.shapes) &&
+        best.target.engine != "openvino") {
       record_.notes.push_back(
           fmt::format("outside flatout, the model must first be exported for inputs of {}",
                       format_dims(result.shapes.front())));

@@ -26,6 +26,11 @@ std::optional<graph::Tiling> tiling_for(const TuneOptions& options) {
 }
 
 void refuse_other_limits(const TuneOptions& options) {
+  int64_t threads = options.threads.empty() ? 0 : options.threads.back();
+  for (const std::string& text : options.targets)
+    threads = std::max<int64_t>(threads, engines::parse_target(text).threads().value_or(0));
+  if (threads > options.most_cores.value_or(INT32_MAX))
+    throw UsageError("{} threads are more than --max-cores", threads);
   const bool has_streams =
       std::ranges::any_of(options.streams, [](int64_t count) { return count > 1; });
   if (options.most_p99_seconds || options.rate || has_streams || !options.inputs.shapes.empty()) {
@@ -115,6 +120,7 @@ std::optional<TuneRecord> tune_tiles(const TuneOptions& options, double start_se
   record.search_seconds = now_seconds() - start_seconds;
   record.results = search.results();
   conclude(record, *tiling, model);
+  if (record.plan) record.plan->memory_bytes = options.memory_bytes;
   tuning.finish(record, model);
   return record;
 }

@@ -33,12 +33,10 @@ tune::LiveLaboratory::Setting Tuning::open_field(bool is_for_tiles) {
   // Reporting takes a moment too.
   tune::LiveLaboratory::Setting setting{
       {}, start_seconds_ + 0.98 * budget_seconds_, options_.tolerance, options_.on_progress};
-  for (measure::Workload& workload : field_->workloads) {
-    if (is_for_tiles)
-      workload.limit_activations(
-          static_cast<double>(options_.memory_bytes.value_or(workload.limits().memory_bytes)));
-    setting.workloads.push_back(&workload);
-  }
+  for (measure::Workload& workload : field_->workloads) setting.workloads.push_back(&workload);
+  if (is_for_tiles)
+    setting.tile_activation_bytes = static_cast<double>(
+        options_.memory_bytes.value_or(field_->workloads.front().limits().memory_bytes));
   return setting;
 }
 

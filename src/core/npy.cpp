@@ -45,7 +45,7 @@ bool is_npy(const File& file) { return file.read_at(0, 6) == "\x93NUMPY"; }
 
 Tensor read_npy(const File& file) {
   const std::string start = file.read_at(0, 4096);
-  const size_t header_end = start.find("\n", start.find('}'));
+  const size_t header_end = start.find('\n', start.find('}'));
   if (header_end == std::string::npos) throw Error("its header is damaged");
   const std::string header = start.substr(0, header_end);
   const std::string descr = field(header, "'descr'", '\'', '\'');

@@ -55,6 +55,9 @@ Finding compare(const Usage& own, const Usage& other) {
   const double ratio = (kernels + copies) / (other_kernels + other_copies);
   const bool is_kernels = std::abs(kernels - other_kernels) >= std::abs(copies - other_copies);
 
+  const char* where = is_kernels ? "The difference is in the kernels. A blocking call's time "
+                                   "includes them, so don't compare that."
+                                 : "The difference is in the copies.";
   std::map<std::string, double> theirs;
   for (const WorkTotal& total : other.work) theirs[total.name] = scale * total.seconds;
   std::vector<WorkTotal> changes;
@@ -84,10 +87,7 @@ Finding compare(const Usage& own, const Usage& other) {
        {"copy_ms", 1e3 * copies},
        {"against_copy_ms", 1e3 * other_copies},
        {"work_ratio", scale}},
-      std::abs(ratio - 1) < 0.03 ? "Any difference between the two is on the host."
-      : is_kernels ? "The difference is in the kernels. A blocking call's time includes them, so "
-                     "don't compare that."
-                   : "The difference is in the copies.",
+      std::abs(ratio - 1) < 0.03 ? "Any difference between the two is on the host." : where,
       std::max(ratio, 1 / ratio) - 1};
 }
 

@@ -34,6 +34,7 @@ const Result* counterpart(const Result& old, const BenchRecord& now, bool by_mod
 // The range that its speed moved in. Runs minutes apart differ more than a mean's interval says.
 Estimate cost_range(const Result& result, bool by_latency) {
   std::vector<double> costs;
+  costs.reserve(result.blocks.size());
   for (const records::Block& block : result.blocks) {
     costs.push_back(by_latency ? block.median_seconds : block.seconds / block.items);
   }

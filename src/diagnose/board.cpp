@@ -31,7 +31,9 @@ double median_over(const Samples& samples, const Figure& figure) {
 // An idle GPU lowers its clock by design, and a busy one takes a moment to raise it.
 MaybeFinding throttled(const Samples& samples) {
   const Samples busy = those(samples, [](const auto& sample) {
-    return sample.gpu_load >= kFullLoad && sample.gpu_mhz > 0;
+    // Some boards print no load, and there heat must stand for it.
+    return (sample.gpu_load ? sample.gpu_load >= kFullLoad : sample.celsius >= 70) &&
+           sample.gpu_mhz > 0;
   });
   const auto top = std::ranges::max_element(busy, {}, &BoardSample::gpu_mhz);
   const Samples slow = those(
@@ -53,7 +55,14 @@ MaybeFinding throttled(const Samples& samples) {
 }
 
 MaybeFinding host_bound(const Samples& samples) {
-  const Samples active = those(samples, [](const auto& sample) {
+  // Before the GPU's first work the program is starting up, and after its last it is done.
+  const auto works = [](const BoardSample& sample) { return sample.gpu_load > 0.1; };
+  const auto first = std::ranges::find_if(samples, works);
+  const Samples steady =
+      first == samples.end()
+          ? samples
+          : Samples(first, std::find_if(samples.rbegin(), samples.rend(), works).base());
+  const Samples active = those(steady, [](const auto& sample) {
     return sample.gpu_load && (sample.gpu_load > 0.1 || sample.busiest_core_load >= kFullLoad);
   });
   if (active.size() < kLeastSamples) return std::nullopt;
@@ -74,8 +83,11 @@ MaybeFinding host_bound(const Samples& samples) {
 }
 
 MaybeFinding bus_bound(const Samples& samples) {
-  const Samples full =
-      those(samples, [](const auto& sample) { return sample.memory_bus_load >= 0.7; });
+  const Samples full = those(samples, [](const auto& sample) {
+    // An idle bus lowers its clock, and then looks full.
+    return sample.memory_bus_load >= 0.7 &&
+           (sample.gpu_load > 0.3 || sample.busiest_core_load > 0.5);
+  });
   if (full.size() < kLeastSamples || 4 * full.size() < samples.size()) return std::nullopt;
   const double load = median_over(full, &BoardSample::memory_bus_load);
   return Finding{"memory-bandwidth",
@@ -85,6 +97,17 @@ MaybeFinding bus_bound(const Samples& samples) {
                  {{"bus_load", load}},
                  "More devices will add little. Use a narrower precision, and fix the memory clock "
                  "with jetson_clocks."};
+}
+
+MaybeFinding hot_without_clocks(const Samples& samples) {
+  const BoardSample& hottest = *std::ranges::max_element(samples, {}, &BoardSample::celsius);
+  if (hottest.celsius < 95 || hottest.gpu_mhz > 0) return std::nullopt;
+  return Finding{"cannot-tell",
+                 fmt::format("The board reaches {:.0f} C, where it may throttle, but the log has "
+                             "no GPU clock to tell.",
+                             hottest.celsius),
+                 {{"celsius", hottest.celsius}},
+                 "Run tegrastats with sudo, and it prints the clocks."};
 }
 
 MaybeFinding swapping(const Samples& samples) {
@@ -110,7 +133,7 @@ records::Findings examine(const records::BoardLog& log) {
              "Record a whole run: sudo tegrastats --interval 200 --logfile FILE"}};
   }
   records::Findings findings;
-  for (const auto rule : {throttled, host_bound, bus_bound, swapping}) {
+  for (const auto rule : {throttled, host_bound, bus_bound, swapping, hot_without_clocks}) {
     if (const auto finding = rule(log.samples)) findings.push_back(*finding);
   }
   return findings;

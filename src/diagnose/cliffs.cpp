@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <numeric>
+#include <ranges>
 
 #include "core/median.h"
 
@@ -12,12 +13,13 @@ namespace {
 
 using Sizes = std::vector<int64_t>;
 
+constexpr size_t kMostListed = 12;
 constexpr double kLeastCliff = 1.18;
 // Caches make items dearer by degrees as a sweep goes on. Past its last usual size, only a jump
 // counts.
 constexpr double kLeastStep = 1.5;
 
-bool has(const Sizes& sizes, int64_t size) { return std::ranges::count(sizes, size) > 0; }
+bool has(const Sizes& sorted, int64_t size) { return std::ranges::binary_search(sorted, size); }
 
 double between(const SweepPoint& left, const SweepPoint& right, double work) {
   return std::lerp(left.seconds, right.seconds, (work - left.work) / (right.work - left.work));
@@ -72,6 +74,12 @@ std::pair<double, double> fit_line(Sweep sweep, const Sizes& slow) {
   return {std::max(0.0, median_of(rests)), slope};
 }
 
+std::string list_of(const Sizes& sizes) {
+  if (sizes.size() <= kMostListed) return fmt::to_string(fmt::join(sizes, ", "));
+  return fmt::format("{} and {} more", fmt::join(std::span(sizes).first(kMostListed), ", "),
+                     sizes.size() - kMostListed);
+}
+
 std::string describe_rule(const records::Cliffs& cliffs) {
   if (cliffs.divisor == 0) return "";
   if (cliffs.divisor == 1)
@@ -85,9 +93,10 @@ std::string describe_cure(const Sweep& sweep, const records::Cliffs& cliffs) {
   records::Plan plan{.cliffs = cliffs};
   for (const SweepPoint& point : sweep) plan.call_seconds[point.size] = point.seconds;
   std::vector<std::string> cures;
-  for (const int64_t size : cliffs.sizes) {
+  for (const int64_t size :
+       std::span(cliffs.sizes).first(std::min(kMostListed / 2, cliffs.sizes.size()))) {
     const Sizes calls = plan.calls_for(size);
-    if (calls != Sizes{size} && cures.size() < 6)
+    if (calls != Sizes{size})
       cures.push_back(fmt::format("{} as {}", size, records::describe_calls(calls)));
   }
   return cures.empty() ? "Avoid those batches."
@@ -107,8 +116,21 @@ Sweep tidied(Sweep sweep) {
 double trend_at(const Sweep& sweep, size_t index, const Sizes& slow) {
   const auto is_usual = [&](const SweepPoint& point) { return !has(slow, point.size); };
   const auto at = sweep.begin() + static_cast<int64_t>(index);
-  const auto left = std::find_if(std::make_reverse_iterator(at), sweep.rend(), is_usual);
-  const auto right = std::find_if(at + 1, sweep.end(), is_usual);
+  // A run of slow sizes is as long in the sweep as in their list, so its end can be bisected.
+  const auto run_length = [&](int64_t step) {
+    const auto position = std::ranges::lower_bound(slow, at->size + (step > 0 ? 1 : 0)) -
+                          slow.begin() - (step > 0 ? 0 : 1);
+    return *std::ranges::partition_point(
+        std::views::iota(int64_t{0}, std::ssize(slow) + 1), [&](int64_t offset) {
+          const int64_t listed = position + step * offset;
+          const int64_t swept = static_cast<int64_t>(index) + step * (offset + 1);
+          return Range{0, std::ssize(slow)}.contains(listed) &&
+                 Range{0, std::ssize(sweep)}.contains(swept) && slow[listed] == sweep[swept].size;
+        });
+  };
+  const auto left =
+      std::find_if(std::make_reverse_iterator(at) + run_length(-1), sweep.rend(), is_usual);
+  const auto right = std::find_if(at + 1 + run_length(1), sweep.end(), is_usual);
   if (left == sweep.rend()) return right == sweep.end() ? at->seconds : right->seconds;
   return right == sweep.end() ? left->seconds * at->work / left->work
                               : between(*left, *right, at->work);
@@ -122,17 +144,22 @@ Sizes outliers(const Sweep& sweep) {
   // The mildest suspect is cleared first, and then counts as a neighbour of the others.
   while (!slow.empty()) {
     const double least = std::max(kLeastCliff, std::exp(4 * noise_of(sweep, slow)));
-    std::pair<double, int64_t> mildest{INFINITY, 0};
+    std::vector<std::pair<double, int64_t>> mild;
     bool is_trailing = true;
     for (size_t i = sweep.size(); i-- > 0;) {
       is_trailing &= has(slow, sweep[i].size);
       if (!has(slow, sweep[i].size)) continue;
-      mildest = std::min(mildest,
-                         {ratio_at(sweep, i, slow) / std::max(least, is_trailing ? kLeastStep : 0),
-                          sweep[i].size});
+      const double excess =
+          ratio_at(sweep, i, slow) / std::max(least, is_trailing ? kLeastStep : 0);
+      if (excess <= 1) mild.emplace_back(excess, sweep[i].size);
     }
-    if (mildest.first > 1) break;
-    std::erase(slow, mildest.second);
+    if (mild.empty()) break;
+    // Of a great many, several at a time.
+    std::ranges::sort(mild);
+    Sizes cleared;
+    for (size_t i = 0; i <= mild.size() / 32; ++i) cleared.push_back(mild[i].second);
+    std::ranges::sort(cleared);
+    std::erase_if(slow, [&](int64_t size) { return has(cleared, size); });
   }
   return slow;
 }
@@ -194,7 +221,7 @@ records::Finding describe_cliffs(const Sweep& sweep, const records::Cliffs& clif
   const auto [fixed_seconds, unit_seconds] = fit_line(sweep, slow);
   std::string summary =
       fmt::format("Latency jumps at {} {}{}: {} times the trend", of_tiles ? "tile size" : "batch",
-                  fmt::join(slow, ", "), label.empty() ? "" : " on " + label,
+                  list_of(slow), label.empty() ? "" : " on " + label,
                   most - least < 0.05 ? fmt::format("{:.1f}", most)
                                       : fmt::format("{:.1f} to {:.1f}", least, most));
   if (!of_tiles)

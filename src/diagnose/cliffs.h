@@ -18,8 +18,8 @@ using Sweep = std::vector<SweepPoint>;
 // Sorted by size, with the repeats of a size reduced to the fastest.
 Sweep tidied(Sweep sweep);
 
-// The time that its nearest neighbours, other than the `slow` ones, imply for point `index` of a
-// tidy sweep.
+// The time that its nearest neighbours, other than the sorted `slow` ones, imply for point `index`
+// of a tidy sweep.
 double trend_at(const Sweep& sweep, size_t index, const std::vector<int64_t>& slow);
 
 // The sizes of a tidy sweep that stand out from its trend and its noise.

@@ -80,6 +80,12 @@ MaybeFinding enqueue_bound(const Run& run) {
       0.2};
 }
 
+// trtexec copies for one query while it computes another.
+bool hides_copies(const Run& run) {
+  return run.compute_seconds.value_or(0) * run.result.items_per_second.value >
+         0.9 * static_cast<double>(run.result.batch);
+}
+
 MaybeFinding counts_batches(const Run& run) {
   const Result& result = run.result;
   if (!run.queries_per_second || result.batch == 1) return std::nullopt;
@@ -141,8 +147,8 @@ records::Findings examine(const Run& run) {
   records::Findings findings;
   for (const MaybeFinding& finding :
        {without_timings(run), unused_device(run), partly_delegated(run), enqueue_bound(run),
-        is_measured ? slow_copies(run.result) : std::nullopt, slows_down(run), reformats(run),
-        is_measured ? slow_start(run.result) : std::nullopt, counts_batches(run)}) {
+        is_measured && !hides_copies(run) ? slow_copies(run.result) : std::nullopt, slows_down(run),
+        reformats(run), is_measured ? slow_start(run.result) : std::nullopt, counts_batches(run)}) {
     if (finding) findings.push_back(*finding);
   }
   return findings;

@@ -120,9 +120,10 @@ Finding parts_unknown(const Run& device) {
           device.result.name(),
           device.driver_warning.empty() ? "" : " In its log, " + device.driver_warning + "."),
       {},
-      "'flatout tune MODEL' separates them by experiment. With TFLite's own tool, explain the "
-      "output of: "
-      "benchmark_model --enable_op_profiling=true"};
+      std::string("'flatout tune MODEL' separates them by experiment.") +
+          (device.tool == "benchmark_app"
+               ? " So do 'benchmark_app -pc' and a run at a larger batch."
+               : " For TFLite, so does the output of: benchmark_model --enable_op_profiling=true")};
 }
 
 std::optional<Finding> faster_than_cpu(const Result& device, const Results& cpu) {
@@ -176,6 +177,17 @@ std::optional<Finding> other_answer(const Runs& device, const Runs& cpu) {
                  "on your own data."};
 }
 
+// Those of `runs` that are like `other` in precision, and in whether calls overlap, if any are.
+Runs most_like(Runs runs, const Run& other) {
+  const auto narrow = [&](const auto& trait) {
+    const auto differs = [&](const Run* run) { return trait(run->result) != trait(other.result); };
+    if (!std::ranges::all_of(runs, differs)) std::erase_if(runs, differs);
+  };
+  narrow([](const Result& result) { return result.placement.precision; });
+  narrow([](const Result& result) { return result.streams > 1; });
+  return runs;
+}
+
 void compare_with_cpu(const Runs& device, const Runs& cpu, Findings& findings) {
   const Results own = results_of(device);
   const Results host = results_of(cpu);
@@ -184,6 +196,12 @@ void compare_with_cpu(const Runs& device, const Runs& cpu, Findings& findings) {
     const auto has_streams = [](const Result& result) { return result.streams > 1; };
     if (std::ranges::any_of(own, has_streams) || std::ranges::any_of(host, has_streams))
       slower->summary += " Where calls overlap, their time is counted from the throughput.";
+    const std::string& precision = own.front().placement.precision;
+    const std::string& host_precision = host.front().placement.precision;
+    if (!precision.empty() && !host_precision.empty() && precision != host_precision)
+      slower->summary +=
+          fmt::format(" It ran in {}, and the CPU in {}.", precision, host_precision);
+    if (!first.options.empty()) slower->summary += " It ran with " + first.options + ".";
     findings.push_back(*slower);
     if (!first.result.profile && !call_cost(own) && first.tool != "flatout")
       findings.push_back(parts_unknown(first));
@@ -199,8 +217,8 @@ Findings compare_of_one_model(const Runs& runs) {
   for (const Run* run : runs) (is_on_cpu(run) ? cpu : devices).push_back(run);
   Findings findings;
   find_batch_cliffs(runs, findings);
-  for (const Runs& device : grouped(devices, [](const Run& run) { return run.result.target; }))
-    compare_with_cpu(device, cpu, findings);
+  for (const Runs& device : grouped(devices, setup_of))
+    compare_with_cpu(device, most_like(cpu, *device.front()), findings);
   find_thread_scaling(cpu, findings);
   return findings;
 }
@@ -219,7 +237,15 @@ std::string gist_of(const Finding& finding) {
 std::string model_key(const Run& run) {
   const Result& result = run.result;
   std::string key = std::filesystem::path(result.model).lexically_normal();
-  if (key.empty()) key = run.tool == "table" ? run.file : run.tool;
+  if (key.empty()) key = run.tool == "table" ? run.file : run.tool + run.network;
+  // People export a file for each batch.
+  for (const char* word : {"batch", "batch_", "bs", "_b", "-b"}) {
+    const std::string mark = word + std::to_string(result.batch);
+    const size_t at = key.rfind(mark);
+    if (at != std::string::npos &&
+        std::isdigit(static_cast<unsigned char>(key[at + mark.size()])) == 0)
+      key.erase(at, mark.size());
+  }
   if (result.shapes.empty() || result.shapes.front().empty()) return key;
   return fmt::format("{} {}", key, fmt::join(std::span(result.shapes.front()).subspan(1), "x"));
 }

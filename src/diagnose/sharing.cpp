@@ -37,11 +37,16 @@ std::vector<Runs> simultaneous(Runs runs) {
   return groups;
 }
 
-// A board's DLAs are alike.
-std::string kind_of(const Run& run) {
+// With its model's name, and then without. A board's DLAs are alike, but may each have an engine
+// file.
+std::array<std::string, 2> kinds_of(const Run& run) {
   const std::string& target = run.result.target;
-  return fmt::format("{} {} {} {}", target.substr(0, target.find_last_not_of("0123456789") + 1),
-                     run.result.model, run.result.batch, run.options);
+  const std::string kind =
+      fmt::format("{} {} {}", target.substr(0, target.find_last_not_of("0123456789") + 1),
+                  run.result.batch, run.options);
+  std::string model = run.result.model;
+  if (const size_t at = lower_case(model).rfind("dla"); at != std::string::npos) model.resize(at);
+  return {kind + run.result.model, kind + "~" + model};
 }
 
 std::string verdict_of(double ratio, const std::string& best) {
@@ -123,8 +128,10 @@ std::vector<Sharing> find_sharings(Runs& runs, std::vector<std::string>& notes) 
   for (const Runs& group : groups) shared.insert(group.begin(), group.end());
   std::erase_if(runs, [&](const Run* run) { return shared.contains(run); });
   std::map<std::string, double> alone;
-  for (const Run* run : runs)
-    alone[kind_of(*run)] = std::max(alone[kind_of(*run)], run->result.items_per_second.value);
+  for (const Run* run : runs) {
+    for (const std::string& kind : kinds_of(*run))
+      alone[kind] = std::max(alone[kind], run->result.items_per_second.value);
+  }
 
   std::vector<Sharing> sharings;
   for (const Runs& group : groups) {
@@ -132,7 +139,9 @@ std::vector<Sharing> find_sharings(Runs& runs, std::vector<std::string>& notes) 
     for (const Run* run : group) {
       const std::string& target = run->result.target;
       const auto batch = static_cast<double>(run->result.batch);
-      sharing.members.push_back({target.substr(target.find(':') + 1), alone[kind_of(*run)] / batch,
+      const auto [exact, near] = kinds_of(*run);
+      sharing.members.push_back({target.substr(target.find(':') + 1),
+                                 alone[alone[exact] > 0 ? exact : near] / batch,
                                  run->result.items_per_second.value / batch});
     }
     const auto unknown = std::ranges::find(sharing.members, 0, &Sharing::Member::alone_per_second);

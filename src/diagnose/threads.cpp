@@ -51,7 +51,7 @@ std::optional<Scaling> thread_scaling(const records::Results& results) {
   const double serial = serial_share(seconds);
   const bool is_poor = best < most || (efficiency < 0.65 && serial > 0.25);
   const char* verdict = efficiency > 0.85 ? "almost perfectly" : "well";
-  Finding finding{
+  const Finding finding{
       "thread-scaling",
       fmt::format("{} scales {}: {} give {:.2f} times the speed of {}, as if {:.0f}% of the work "
                   "were serial.",

@@ -51,7 +51,7 @@ std::string without_source_places(std::string_view message) {
       kept.pop_back();
     }
   }
-  const std::string line = fmt::format("{}", fmt::join(kept, " "));
+  std::string line = fmt::format("{}", fmt::join(kept, " "));
   if (line.size() <= kLongest) return line;
   return line.substr(0, kLongest / 2) + " ... " + line.substr(line.size() - kLongest / 2);
 }

@@ -21,7 +21,8 @@ int64_t count_in(const Json& value, std::string_view what) {
 records::Plan read_fields(const Json& document) {
   if (!document.is_object() || !document.contains("plan_format"))
     throw Error("is not a plan; 'flatout tune --plan FILE' saves one");
-  if (document["plan_format"] > kFormat) throw Error("is from a later flatout than this one");
+  if (count_in(document["plan_format"], "plan_format") > kFormat)
+    throw Error("is from a later flatout than this one");
   const Json& machine = document.at("machine");
   records::Plan plan{.model = document.at("model").at("name"),
                      .model_digest = document.at("model").at("digest"),
@@ -35,6 +36,8 @@ records::Plan read_fields(const Json& document) {
     plan.tile = {count_in(tile.at("height"), "tile's height"),
                  count_in(tile.at("width"), "tile's width")};
   }
+  if (const Json limit = document.value("memory_mb", Json()); !limit.is_null())
+    plan.memory_bytes = count_in(limit, "memory_mb") * kMegabyte;
   for (const Json& call : document.value("calls", Json::array())) {
     if (!call.at("ms").is_number() || call["ms"] <= 0)
       throw Error("one of its calls takes {} ms", call["ms"].dump());
@@ -44,6 +47,7 @@ records::Plan read_fields(const Json& document) {
       !cliffs.is_null() && !cliffs.at("batches").empty()) {
     plan.cliffs = {cliffs.at("batches"), cliffs.value("divisor", 0),
                    cliffs.value("spares_multiples", false)};
+    std::ranges::sort(plan.cliffs.sizes);
   }
   return plan;
 }
@@ -67,6 +71,7 @@ std::string plan_text(const records::Plan& plan) {
       {"shapes", plan.shapes},
       {"tile",
        plan.tile ? Json{{"width", (*plan.tile)[kX]}, {"height", (*plan.tile)[kY]}} : Json()},
+      {"memory_mb", plan.memory_bytes ? Json(ceil_div(*plan.memory_bytes, kMegabyte)) : Json()},
       {"calls", calls},
       {"cliffs", cliffs.sizes.empty() ? Json()
                                       : Json{{"batches", cliffs.sizes},

@@ -21,10 +21,10 @@ std::pair<int64_t, int64_t> first_kept_and_stride(const Tiling& tiling, Axis axi
   const int64_t result = tiling.frame().wanted[axis].size();
   if (length >= whole_length(tiling, axis)) return {result, length};
   const auto ends = std::views::iota(int64_t{1}, result);
-  const int64_t kept =
+  const auto kept = static_cast<int64_t>(
       std::ranges::partition_point(
           ends, [&](int64_t end) { return tiling.input_for(axis, {0, end}).end <= length; }) -
-      ends.begin();
+      ends.begin());
   return {kept, kept == 0 ? 0 : tiling.input_for(axis, {kept, result}).begin};
 }
 
@@ -46,7 +46,9 @@ std::vector<int64_t> even_tile_lengths(const Tiling& tiling, Axis axis) {
       return needed > 0 && needed <= count;
     };
     const int64_t length =
-        whole - (std::ranges::partition_point(cuts, is_enough) - cuts.begin() - 1) * alignment;
+        whole -
+        static_cast<int64_t>(std::ranges::partition_point(cuts, is_enough) - cuts.begin() - 1) *
+            alignment;
     if (length < lengths.back()) lengths.push_back(length);
     if (count > whole) break;
   }

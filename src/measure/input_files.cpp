@@ -74,6 +74,14 @@ double as_level(double value, ElementType type) {
   return 255 * value - (type == ElementType::kInt8 ? 128 : 0);
 }
 
+// Colour becomes luma for one channel, and grey fills several.
+double channel_of(const float* pixel, const image::ImageInfo& info, int64_t channels,
+                  int64_t channel) {
+  const int64_t colours = info.colour_bands();
+  if (channels == 1 && colours == 3) return 0.299 * pixel[0] + 0.587 * pixel[1] + 0.114 * pixel[2];
+  return pixel[channels > info.bands || (colours == 1 && channels != info.bands) ? 0 : channel];
+}
+
 Tensor fit_image(const std::filesystem::path& path, const InputSpec& input, Dims dims) {
   constexpr double kMostValues = 1 << 28;
   const auto reader = image::open_image(path);
@@ -106,10 +114,7 @@ Tensor fit_image(const std::filesystem::path& path, const InputSpec& input, Dims
   for (int64_t i = 0, count = size[kY] * size[kX]; i < count; ++i) {
     const float* pixel = pixels.floats() + i * info.bands;
     for (int64_t c = 0; c < channels; ++c) {
-      double value =
-          pixel[channels > info.bands || (colours == 1 && channels != info.bands) ? 0 : c];
-      if (channels == 1 && colours == 3)
-        value = 0.299 * pixel[0] + 0.587 * pixel[1] + 0.114 * pixel[2];
+      const double value = channel_of(pixel, info, channels, c);
       tensor.set(channels_last ? i * channels + c : c * count + i, as_level(value, input.type));
     }
   }

@@ -78,14 +78,15 @@ records::Block LoadDriver::run_block(double seconds) {
 
   double calls_per_second = 0;
   double untimed_calls = 0;
-  std::vector<double> latencies;
+
   for (const Tally& tally : tallies) {
     block.calls += static_cast<double>(tally.calls);
     untimed_calls += static_cast<double>(tally.untimed_calls);
     if (tally.seconds > 0) calls_per_second += static_cast<double>(tally.calls) / tally.seconds;
     block.samples.insert(block.samples.end(), tally.samples.begin(), tally.samples.end());
   }
-  for (const Call& call : block.samples) latencies.push_back(call.seconds);
+  std::vector<double> latencies(block.samples.size());
+  std::ranges::transform(block.samples, latencies.begin(), &Call::seconds);
   block.median_seconds = median_of(latencies);
   if (load_.has_rate()) {
     lag_seconds_ = first_idle_.value() - next_arrival_;

@@ -174,6 +174,7 @@ size_t input_named(std::string_view name, const ModelFile& model) {
   });
   if (found != model.inputs.end()) return found - model.inputs.begin();
   std::vector<std::string> names;
+  names.reserve(model.inputs.size());
   for (const InputSpec& input : model.inputs) names.push_back(input.name);
   throw UsageError("{} has no input '{}'; it has {}", model.path, name, fmt::join(names, ", "));
 }

@@ -21,6 +21,7 @@ struct Run {
   std::string file;
   std::string tool;
   std::string options;        // What else sets it apart from runs of the same model and target.
+  std::string network;        // What sets its model apart, where that has no name.
   std::string missed_device;  // One that was asked for and did nothing.
   bool is_report = false;     // From a file that only completes a run's log.
   bool could_pass_for_dla = false;

@@ -30,7 +30,9 @@ void count_fallback(const Layers& layers, std::string_view device, Placement& pl
   bool was_on_device = false;
   for (const Layer& layer : layers) {
     const bool is_on_device = layer.device == device;
-    const bool is_about_shapes = layer.precision.empty() && layer.bytes < kShapeBytes;
+    const bool is_about_shapes =
+        layer.precision.empty() && layer.bytes < kShapeBytes &&
+        (layer.bytes > 0 ? layer.op != "NonMaxSuppression" : layer.seconds < 200e-6);
     if (layer.op.starts_with("Memcpy") || (!is_on_device && is_about_shapes)) continue;
     if (is_on_device && !was_on_device) ++placement.accelerator_parts;
     if (!is_on_device) {

@@ -25,12 +25,15 @@ double expected_seconds(const Times& times, int64_t batch) {
 
 // Each size of call needs a session of its own, so a route is one size repeated, and one last call.
 std::pair<double, std::vector<int64_t>> cheapest_route(const Times& times, int64_t items) {
+  std::map<int64_t, Times::const_iterator> fastest_from;
+  for (auto entry = times.end(), fastest = std::prev(entry); entry != times.begin();) {
+    if ((--entry)->second <= fastest->second) fastest = entry;
+    fastest_from[entry->first] = fastest;
+  }
   std::tuple<double, int64_t, int64_t, int64_t> best{INFINITY, 0, 0, 0};
   for (const auto& [size, seconds] : times) {
     const int64_t repeats = (items - 1) / size;
-    const auto last =
-        std::min_element(times.lower_bound(items - repeats * size), times.end(),
-                         [](const auto& a, const auto& b) { return a.second < b.second; });
+    const auto last = fastest_from.lower_bound(items - repeats * size)->second;
     best = std::min(
         best, {static_cast<double>(repeats) * seconds + last->second, repeats, size, last->first});
   }

@@ -11,14 +11,14 @@ namespace flatout::records {
 
 // The sizes at which a call is slow, and the rule that tells others like them.
 struct Cliffs {
-  std::vector<int64_t> sizes;
+  std::vector<int64_t> sizes;  // In rising order.
   // From the first of them up, the multiples of this are slow; or all others, if
   // `spares_multiples`. 0 if no rule fits.
   int64_t divisor = 0;
   bool spares_multiples = false;
 
   bool covers(int64_t size) const {
-    if (std::ranges::count(sizes, size) > 0) return true;
+    if (std::ranges::binary_search(sizes, size)) return true;
     return divisor > 0 && size >= sizes.front() && (size % divisor == 0) != spares_multiples;
   }
 };
@@ -35,6 +35,8 @@ struct Plan {
   int64_t batch = 1;
   std::vector<Dims> shapes;  // That it was tuned at.
   std::optional<Size> tile;  // For `run`: the network's input, halo included.
+
+  std::optional<int64_t> memory_bytes;  // For `run`: the limit that it was tuned under.
 
   std::map<int64_t, double> call_seconds;  // By batch, as measured with these settings.
   Cliffs cliffs;

@@ -78,6 +78,7 @@ struct ImageFigures {
   double pixels_per_second = 0;
   double peak_bytes = 0;
   bool fits = true;
+  bool is_estimate = false;  // From the rate at another size.
 };
 
 // How a result stands to the best of its own rank or, if it is that one, of the rank before.

@@ -16,11 +16,11 @@ const char* name_of(records::DeviceKind kind) {
 
 Json describe(const std::optional<records::Agreement>& agreement) {
   const records::Agreement known = agreement.value_or(records::Agreement{});
-  Json object{{"agrees", known.holds()},
-              {"error", known.error},
-              {"tolerance", known.tolerance},
-              {"top1_agreement", or_null(known.top1)},
-              {"items", known.items}};
+  const Json object{{"agrees", known.holds()},
+                    {"error", known.error},
+                    {"tolerance", known.tolerance},
+                    {"top1_agreement", or_null(known.top1)},
+                    {"items", known.items}};
   return agreement ? object : Json();
 }
 
@@ -84,6 +84,7 @@ Json row_of(const Result& result) {
                     {"megapixels_per_second", image->pixels_per_second / 1e6},
                     {"peak_rss_mb", image->peak_bytes / kMegabyte},
                     {"fits", image->fits},
+                    {"estimated", image->is_estimate},
                     {"tiling", image->tile ? report::describe(*image->tile) : Json()}};
   }
   return row;
@@ -202,7 +203,7 @@ std::string to_json(const records::BenchRecord& bench) { return dump(document_of
 
 std::string to_json(const records::TuneRecord& tune) {
   Json document = document_of(tune);
-  Json first = tune.results.empty() ? Json() : row_of(tune.results.front());
+  const Json first = tune.results.empty() ? Json() : row_of(tune.results.front());
   document["goal"] = tune.goal;
   document["search_seconds"] = tune.search_seconds;
   document["best"] = tune.plan ? first : Json();

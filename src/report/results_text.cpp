@@ -128,6 +128,7 @@ std::string heading(const records::BenchRecord& bench) {
                               "Poisson arrivals"};
   const Result& first = bench.results.front();
   std::vector<std::string> shapes;
+  shapes.reserve(first.shapes.size());
   for (const Dims& dims : first.shapes) shapes.push_back(format_dims(dims));
   const Labels labels(bench.results);
   std::string text = labels.models_vary() ? "" : first.model + ": ";

@@ -22,6 +22,7 @@ std::string Table::text() const {
   std::vector<std::string> lines(rows_.size());
   for (size_t column = 0; column < rows_.front().size(); ++column) {
     std::vector<std::string> cells;
+    cells.reserve(rows_.size());
     for (const auto& row : rows_)
       cells.push_back(column < row.size() ? printable(row[column]) : "");
     if (std::all_of(cells.begin() + 1, cells.end(), std::mem_fn(&std::string::empty))) continue;

@@ -43,6 +43,7 @@ void add_measured(std::vector<std::string>& cells, const Result& result) {
        format_number(image.pixels_per_second / 1e6), format_seconds(image.seconds)});
   const char* if_fits = result.rank == 1 ? "best" : "";
   cells.emplace_back(image.fits ? if_fits : "over the limit");
+  if (image.is_estimate) cells.back() += cells.back().empty() ? "estimated" : ", estimated";
 }
 
 std::string image_verdict(const TuneRecord& tune) {
@@ -154,6 +155,8 @@ std::string to_text(const records::TileTable& table, const records::Results& res
       format_size(table.image), format_bytes(table.memory_bytes), rows.text());
   if (!table.obstacle.empty())
     text += '\n' + wrapped("It must run whole: " + table.obstacle + ".", 0);
+  if (results.empty() && !table.chosen && table.obstacle.empty())
+    text += "\nNone of these tiles fits.\n";
   if (results.empty() && table.chosen) {
     text += '\n' + wrapped(fmt::format("By arithmetic, use {}: {:.2f} times the work of one whole "
                                        "call. --json lists each tile's place.",

@@ -53,10 +53,8 @@ std::vector<std::pair<double, std::string>> strains(const Demands& demands, cons
   if (demands.load.has_rate()) {
     // Without slack a queue never empties. Under the rate itself, the queue tells.
     const double rate = demands.load.items_per_second;
-    const double share =
-        result.is_under_rate
-            ? (result.falls_behind(rate) ? rate / result.items_per_second.value : 0)
-            : 1.05 * rate / result.items_per_second.value;
+    double share = (result.is_under_rate ? 1 : 1.05) * rate / result.items_per_second.value;
+    if (result.is_under_rate && !result.falls_behind(rate)) share = 0;
     all.emplace_back(share, fmt::format("it does {} items a second, too few for {:g}",
                                         format_number(result.items_per_second.value), rate));
   }

@@ -18,7 +18,7 @@ class LiveLaboratory::LiveTrial : public Trial {
 };
 
 LiveLaboratory::LiveLaboratory(Setting setting)
-    : setting_(std::move(setting)), budget_seconds_(seconds_left()) {
+    : setting_(std::move(setting)), budget_seconds_(setting_.deadline - now_seconds()) {
   observer_.start();
 }
 
@@ -28,6 +28,7 @@ measure::Candidate LiveLaboratory::candidate_for(const Point& point) {
     const std::pair key(point.model, *point.tile);
     if (!resized_.contains(key)) resized_.emplace(key, workload->resized(*point.tile));
     workload = &resized_.at(key);
+    workload->limit_activations(setting_.tile_activation_bytes);
   }
   const records::Load closed{point.target.streams() > 1 ? records::Load::Kind::kSaturated
                                                         : records::Load::Kind::kSingle};

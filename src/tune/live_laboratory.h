@@ -15,6 +15,7 @@ class LiveLaboratory : public Laboratory {
     double deadline = 0;                        // By now_seconds().
     std::optional<double> tolerance;
     measure::OnProgress on_progress;
+    double tile_activation_bytes = 0;  // A limit for points that have a tile, as in `run`.
   };
   explicit LiveLaboratory(Setting setting);
 

@@ -88,7 +88,7 @@ void Search::climb(Leader& leader) {
   }
 }
 
-bool Search::try_moves(Point& point, Points neighbours, bool must_be_sure) {
+bool Search::try_moves(Point& point, const Points& neighbours, bool must_be_sure) {
   Points points{point};
   for (const Point& neighbour : neighbours) {
     if (is_worth_trying(neighbour, point)) add_new(points, neighbour);
@@ -110,14 +110,16 @@ bool Search::try_moves(Point& point, Points neighbours, bool must_be_sure) {
   return best > 0;
 }
 
-bool Search::is_worth_trying(const Point& point, const Point& from) const {
-  if (trials_.history().contains(point) ||
-      trials_.start_seconds(point) > trials_.seconds_left() / 2)
+bool Search::is_worth_trying(const Point& neighbour, const Point& from) const {
+  if (trials_.history().contains(neighbour) ||
+      trials_.start_seconds(neighbour) > trials_.seconds_left() / 2)
     return false;
-  if (point.batch <= from.batch) return true;
+  if (neighbour.batch <= from.batch) return true;
   for (const auto& [other, result] : trials_.history()) {
-    const bool is_alike = other.model == point.model && other.target.name() == point.target.name();
-    if (is_alike && !result.error.empty() && from.batch < other.batch && other.batch <= point.batch)
+    const bool is_alike =
+        other.model == neighbour.model && other.target.name() == neighbour.target.name();
+    if (is_alike && !result.error.empty() && from.batch < other.batch &&
+        other.batch <= neighbour.batch)
       return false;
   }
   // A larger batch is no sooner done.
@@ -145,7 +147,10 @@ Points Search::choose_finalists() const {
     if (Demands::is_sound(result)) all.push_back(point);
   }
   std::ranges::sort(all, {}, [&](const Point& point) { return merit(point); });
-  Points finalists{leaders_.front().point};
+  // A sweep may have passed the leader since.
+  const bool is_passed = merit(all.front()) < std::pair(merit(leaders_.front().point).first,
+                                                        0.9 * merit(leaders_.front().point).second);
+  Points finalists{is_passed ? all.front() : leaders_.front().point};
   const double bar = kContending * merit(finalists.front()).second;
   for (const Leader& leader : leaders_) {
     if (finalists.size() < kContenders && merit(leader.point).second < 1.1 * bar)
@@ -176,7 +181,7 @@ void Search::confirm(double seconds) {
   if (leaders_.empty()) return;
   Points points = choose_finalists();
   for (const Leader& leader : leaders_) {
-    if (leader.family.model == 0 && !leader.family.target.precision())
+    if (leader.family.model == 0 && !leader.family.target.precision() && space_.allows_defaults)
       add_new(points, Space::defaults(leader.family));
   }
   if (demands_.goal == Goal::kLatency) {

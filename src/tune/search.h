@@ -33,8 +33,8 @@ class Search {
  private:
   void climb(Leader& leader);
   bool leaps(Leader& leader);
-  bool try_moves(Point& point, Points neighbours, bool must_be_sure = false);
-  bool is_worth_trying(const Point& point, const Point& from) const;
+  bool try_moves(Point& point, const Points& neighbours, bool must_be_sure = false);
+  bool is_worth_trying(const Point& neighbour, const Point& from) const;
   bool beats(const Result& challenger, const Result& holder, bool must_be_sure) const;
   Points choose_finalists() const;
   // Lower is better: any that meets the limits, then the nearest.

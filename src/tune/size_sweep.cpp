@@ -78,6 +78,7 @@ void SizeSweep::confirm(const Sizes& suspects) {
   Sizes slow = cliffs_.sizes;
   Sizes doubted = slow;
   doubted.insert(doubted.end(), suspects.begin(), suspects.end());
+  std::ranges::sort(doubted);
   for (const int64_t suspect : suspects) {
     Sizes sizes = usual_neighbours(suspect, doubted);
     sizes.push_back(suspect);

@@ -33,7 +33,7 @@ Point Space::plain(const Point& family) const {
 }
 
 Points Space::starts(const Point& family, const Demands& demands) const {
-  Point first = plain(family);
+  const Point first = plain(family);
   const int64_t all = first.target.threads().value_or(physical_cores);
   if (family.target.option("streams") || !first.target.threads()) return {first};
   if (!streams.empty()) {

@@ -14,6 +14,8 @@ struct Space {
   std::vector<int64_t> streams;  // Empty for any that suit.
   std::vector<int64_t> batches;  // In rising order.
 
+  bool allows_defaults = true;  // Not if the user has chosen the threads or streams.
+
   // The family's engine, left to itself.
   static Point defaults(const Point& family);
   // The family with a thread for each core, making one call at a time.

@@ -1,5 +1,6 @@
 #include "tune/tile_search.h"
 
+#include "engines/tiles/image_session.h"
 #include "engines/tiles/runner.h"
 
 namespace flatout::tune {
@@ -10,6 +11,9 @@ using records::TileOption;
 
 // Reading or writing a sample of an uncompressed file, as a share of a core's time.
 constexpr double kFileSampleSeconds = 0.7e-9;
+
+// What `run` takes before it plans: itself, its codecs and their buffers.
+constexpr double kProgramBytes = 40 * kMegabyte;
 
 bool is_streaming(const Point& point) { return point.target.engine == "native"; }
 double pixels_of(Size size) { return Shape{1, size}.pixels(); }
@@ -49,19 +53,23 @@ void TileSearch::run(const Points& targets, bool varies_batch) {
   }
 }
 
-// From the smallest, so that each one's time is foreseen from those before it. The ones with little
-// work, which may win, have the first claim on the time.
+// The ones with little work, which may win, have the first claim on the time.
 void TileSearch::try_options(const std::vector<TileOption>& options) {
   const Result& probe = trials_.history().at(*tiler_);
   const auto call_seconds = [&](const TileOption& option) {
     return probe.call_seconds() * pixels_of(option.tile) / pixels_of(probe_) *
            static_cast<double>(option.batch);
   };
+  for (TileOption& option : table_.options) {
+    if (option.ruled_out.empty() && bytes_to_run(point_for(option)) > table_.memory_bytes)
+      option.ruled_out = "does not fit beside the engine and the files' rows";
+  }
   std::vector<TileOption> open;
-  std::ranges::copy_if(options, std::back_inserter(open),
-                       [](const TileOption& option) { return option.ruled_out.empty(); });
+  std::ranges::copy_if(options, std::back_inserter(open), [&](const TileOption& option) {
+    return option.ruled_out.empty() && bytes_to_run(point_for(option)) <= table_.memory_bytes;
+  });
   std::ranges::stable_sort(open, {}, [&](const TileOption& option) {
-    return call_seconds(option) * std::pow(option.work_factor, 2);
+    return call_seconds(option) * std::pow(option.work_factor, 12);
   });
   for (const TileOption& option : open) {
     if (3.5 * call_seconds(option) > trials_.seconds_left()) continue;
@@ -100,13 +108,13 @@ std::optional<records::Finding> TileSearch::find_cliffs(const std::vector<int64_
 
 void TileSearch::confirm(double seconds) {
   const Points ranked = ranked_points();
-  const Results all = results();
   Points points;
+  double least_seconds = INFINITY;
   double round_seconds = 0;
   for (const Point& point : ranked) {
     const Result result = with_image_figures(point, trials_.history().at(point)).value();
-    const bool contends =
-        points.size() < 3 && result.image->seconds < 1.12 * all.front().image->seconds;
+    least_seconds = std::min(least_seconds, result.image->seconds);
+    const bool contends = points.size() < 3 && result.image->seconds < 1.12 * least_seconds;
     if (!contends || 6 * (round_seconds + result.call_seconds()) > trials_.seconds_left()) continue;
     round_seconds += result.call_seconds();
     points.push_back(point);
@@ -136,6 +144,59 @@ Point TileSearch::point_for(const TileOption& option) const {
   return point;
 }
 
+// At 8 bits a sample.
+double TileSearch::rows_bytes(const TileOption& option) const {
+  const Shape input = tiling_.frame().graph.input();
+  const Shape output = tiling_.frame().result();
+  const Budget rows{.input_row_bytes = static_cast<double>(input.size[kX] * input.channels),
+                    .output_row_bytes = static_cast<double>(output.size[kX] * output.channels)};
+  return engines::tiles::file_rows_bytes(tiling_, graph::Grid(tiling_, option.tile), option.batch,
+                                         rows);
+}
+
+double TileSearch::bytes_to_run(const Point& point) const {
+  double bytes = kProgramBytes + 5 * static_cast<double>(tiling_.network().model().bytes);
+  if (!is_streaming(point)) {
+    const TileOption option = tile_option(tiling_, point.tile.value(), point.batch, INFINITY);
+    bytes = kProgramBytes +
+            engines::tiles::ImageSession::overhead_bytes(tiling_.network(), point.target) +
+            option.usual_bytes + rows_bytes(option);
+  }
+  return bytes / Budget::kPlannedShare;
+}
+
+std::optional<Result> TileSearch::estimate_from(Point probe, Result result) const {
+  if (probe.tile || !Demands::is_sound(result)) return std::nullopt;
+  probe.tile = probe_;
+  if (!is_streaming(probe)) {
+    // The least work that fits, or else the least memory.
+    const auto merit = [&](const TileOption& option) {
+      const bool can_run = option.batch == 1 && option.work_factor > 0;
+      Point point = probe;
+      point.tile = option.tile;
+      const double bytes = can_run ? bytes_to_run(point) : INFINITY;
+      return std::pair(std::max(bytes, table_.memory_bytes),
+                       option.work_factor * std::pow(option.usual_bytes, 0.03));
+    };
+    probe.tile = std::ranges::min(table_.options, {}, merit).tile;
+  }
+  const auto has_figures = [&](const auto& entry) {
+    const Point& point = entry.first;
+    return point.tile && point.target == probe.target && entry.second.is_measured() &&
+           (is_streaming(point) || point.tile == probe.tile);
+  };
+  if (std::ranges::any_of(trials_.history(), has_figures) ||
+      (!is_streaming(probe) && tiler_ && probe.target != tiler_->target))
+    return std::nullopt;
+  const double growth = pixels_of(*probe.tile) / pixels_of(probe_);
+  for (measure::Block& block : result.blocks) block.items /= growth;
+  measure::summarise(result);
+  result.peak_rss_bytes = static_cast<int64_t>(bytes_to_run(probe) * Budget::kPlannedShare);
+  auto estimate = with_image_figures(probe, result);
+  if (estimate) estimate->image->is_estimate = true;
+  return estimate;
+}
+
 std::optional<Result> TileSearch::with_image_figures(const Point& point, Result result) const {
   if (!point.tile || !result.is_measured()) return std::nullopt;
   const Shape input = tiling_.frame().graph.input();
@@ -150,11 +211,7 @@ std::optional<Result> TileSearch::with_image_figures(const Point& point, Result 
     figures.tile = option;
     calls = static_cast<double>(option.calls());
     copied_pixels = option.work_factor * input.pixels();
-    // The files' rows, at 8 bits a sample.
-    const Budget rows{.input_row_bytes = static_cast<double>(input.size[kX] * input.channels),
-                      .output_row_bytes = static_cast<double>(output.size[kX] * output.channels)};
-    figures.peak_bytes += engines::tiles::file_rows_bytes(
-        tiling_, graph::Grid(tiling_, option.tile), option.batch, rows);
+    figures.peak_bytes += rows_bytes(option);
   }
   const double samples = (input.pixels() + copied_pixels) * static_cast<double>(input.channels) +
                          2 * output.pixels() * static_cast<double>(output.channels);
@@ -164,7 +221,9 @@ std::optional<Result> TileSearch::with_image_figures(const Point& point, Result 
                     samples * kFileSampleSeconds;
   figures.pixels_per_second = pixels_of(table_.image) / figures.seconds;
   // Streaming plans for the limit itself, and its sample's tensors are no part of a run.
-  figures.fits = is_streaming(point) || figures.peak_bytes <= table_.memory_bytes;
+  const double needed = std::max(bytes_to_run(point), is_streaming(point) ? 0 : figures.peak_bytes);
+  figures.fits = needed <= table_.memory_bytes;
+  if (!figures.fits) figures.peak_bytes = needed;
   return result;
 }
 
@@ -184,9 +243,12 @@ Results TileSearch::results() const {
   Results fitting;
   Results others;
   for (const auto& [point, measured] : trials_.history()) {
-    const auto result = with_image_figures(point, measured);
+    const auto result =
+        point.tile ? with_image_figures(point, measured) : estimate_from(point, measured);
     if (result) (result->image->fits ? fitting : others).push_back(*result);
-    if (result || Demands::is_sound(measured)) continue;
+    if (result || Demands::is_sound(measured) ||
+        (!measured.is_measured() && measured.error.empty()))
+      continue;
     others.push_back(measured);
     if (point.tile && !measured.error.empty())
       others.back().error = "at " + format_size(*point.tile) + ", " + measured.error;

@@ -29,6 +29,12 @@ class TileSearch {
   Point point_for(const records::TileOption& option) const;
   // Nothing for a probe, or a size that is no option.
   std::optional<Result> with_image_figures(const Point& point, Result result) const;
+  // From a probe's rate, for the likeliest way to use its target, if there was no time to measure
+  // that.
+  std::optional<Result> estimate_from(Point probe, Result result) const;
+  double rows_bytes(const records::TileOption& option) const;
+  // The least --memory under which `run` takes it.
+  double bytes_to_run(const Point& point) const;
   Points ranked_points() const;
 
   Trials& trials_;

@@ -89,6 +89,8 @@ records::TileTable tile_table(const Tiling& tiling, Size image, const TileQuesti
       for (const int64_t side : kUsualSides) tiles.push_back({side, side});
     }
     even = even_tiles(tiling, question.memory_bytes);
+    if (even.empty() && question.tiles.empty())
+      tiles.insert(tiles.end(), {{16, 16}, {32, 32}, {64, 64}});
     tiles.insert(tiles.end(), even.begin(), even.end());
   }
   std::set<std::pair<Size, int64_t>> listed;

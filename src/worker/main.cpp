@@ -76,7 +76,9 @@ class Server {
 [[noreturn]] void serve() {
   Channel channel{File(ChildProcess::kChannel)};
   Server server;
-  const auto fail = [&](Status status, std::string message) { send(channel, status, message); };
+  const auto fail = [&](Status status, const std::string& message) {
+    send(channel, status, message);
+  };
   while (true) {
     try {
       std::visit([&](const auto& request) { send(channel, Status::kDone, server.answer(request)); },

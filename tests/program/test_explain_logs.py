@@ -163,3 +163,45 @@ def test_flatouts_own_results(flatout):
         assert rates == approx([row["items_per_second"] for row in report["results"]])
     assert "software-adapter" in flatout.explain("own.json").ids
     assert flatout.explain(ROOT / "tests/stored/bench_1.json")["results"]
+
+
+def explain_text(flatout, text):
+    (flatout.folder / "log").write_text(text)
+    return flatout.explain("log")
+
+
+def test_runs_in_a_logcat_keep_their_own_settings(flatout):
+    run = "I tflite: Graph: [a.tflite]\nI tflite: Num threads: [{}]\n"
+    run += "I tflite: Loaded model a.tflite\n"
+    run += "I tflite: Inference timings in us: Init: 9, First inference: 9, Inference (avg): {}\n"
+    found = explain_text(flatout, run.format(4, 1000) + run.format(1, 3000))
+    figures = [(each["threads"], each["latency_ms"]["p50"]) for each in found["results"]]
+    assert figures == [(4, 1), (1, 3)]
+
+
+@pytest.mark.parametrize(
+    ("text", "batch"),
+    [
+        ("[I] Input binding for x with dimensions 8x3x640x640 is created.", 8),
+        ("trtexec --onnx=a.onnx \\\n  --shapes=x:8x3x64x64", 8),
+        ("trtexec --onnx=a.onnx --shapes=x:3x512x512", 1),
+        ("trtexec --onnx=a.onnx --shapes=points:900x32x4,count:1x1", 1),
+    ],
+)
+def test_trtexecs_batch_is_taken_only_from_a_batch(flatout, text, batch):
+    (run,) = explain_text(flatout, text + "\n[I] Throughput: 100 qps\n")["results"]
+    assert (run["batch"], run["items_per_second"]) == (batch, 100 * batch)
+
+
+@pytest.mark.parametrize(("rate", "blamed"), [(249, []), (170, ["copy-bound"])])
+def test_copies_that_trtexec_hides_behind_compute_get_no_blame(flatout, rate, blamed):
+    lines = [f"[I] Throughput: {rate} qps"]
+    for name, ms in [("Latency", 5.8), ("H2D Latency", 1.8), ("GPU Compute Time", 4)]:
+        lines.append(f"[I] {name}: min = 1 ms, median = {ms} ms")
+    assert explain_text(flatout, "\n".join(lines)).ids == blamed
+
+
+def test_a_boards_start_up_is_not_an_idle_gpu(flatout):
+    line = "RAM 1/8MB (lfb 1x4MB) CPU [{}%@1510] GR3D_FREQ {}%\n"
+    assert explain_text(flatout, line.format(100, 0) * 40 + line.format(90, 99) * 30).ids == []
+    assert explain_text(flatout, line.format(100, 20) * 40).ids == ["device-idle"]

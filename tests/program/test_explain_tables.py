@@ -169,6 +169,8 @@ def test_an_unknown_column_keeps_two_sweeps_apart(flatout):
         ("batch,latency\n1,2", "column 'latency' has no unit"),
         ("batch,throughput\n8,200", "column 'throughput' may count items or batches"),
         ("batch\tms\n1\t1,234", "line 2, column 'ms'"),
+        ("batch;us\n1;860\n2;2.570", "line 3, column 'us'"),
+        ("batch,iterations,total time (s)\n1,100,2", "'total time (s)'"),
         ("batch,ms\n1,0,35", "line 2 has 3 cells"),
         ("batch,ms\n1,2\n2,fast", "line 3, column 'ms'"),
         ("batch,ms\n1,-2", "line 2, column 'ms'"),
@@ -180,3 +182,41 @@ def test_an_unknown_column_keeps_two_sweeps_apart(flatout):
 def test_what_is_ambiguous_or_wrong_is_named(flatout, text, words):
     (flatout.folder / "table").write_text(text)
     assert words in flatout.refusal("explain", "table")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "device,alone qps,together qps\ngpu,429,272\ndla,104,53.5\ndla,104,53.5",
+        "device,mode,qps\ngpu,alone,429\ndla0,alone,104\ndla1,alone,104\n"
+        "gpu,together,272\ndla0,together,53.5\ndla1,together,53.5",
+    ],
+)
+def test_other_layouts_of_case_3(flatout, text):
+    assert explain(flatout, text).evidence("devices-contend")["together_per_second"] == 379
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Config,LATENCYMS\n1 thread,180 ± 2\n4 threads,49 ± 1\nGPU,103 ± 4",
+        "threads,ms\n1,180\n4,49\nGPU,103",
+        "device,threads,ms\nA53,1,180\nA53,4,49\nVivante,,103",
+    ],
+)
+def test_other_layouts_of_case_5(flatout, text):
+    assert explain(flatout, text).evidence("accelerator-slower-than-cpu")["beats_threads"] == 1
+
+
+def test_only_like_is_compared_with_like(flatout):
+    assert explain(flatout, "device,input size,ms\ncpu,224,10\ngpu,1024,30").ids == []
+    assert explain(flatout, "device,precision,ms\ncpu,int8,5\ncpu,fp32,20\ngpu,fp32,10").ids == []
+
+
+def test_a_sweep_of_every_batch(flatout):
+    rng = random.Random(0)
+    times = {
+        size: (1 + size) * rng.gauss(1, 0.02) * (1 + (size % 64 == 0)) for size in range(1, 20_000)
+    }
+    text = "batch,ms\n" + "".join(f"{size},{ms:.4f}\n" for size, ms in times.items())
+    assert explain(flatout, text).evidence("batch-cliff")["divisor"] == 64

@@ -229,3 +229,24 @@ def test_tuning_for_an_image_sets_tiles_beside_streaming(flatout):
 )
 def test_wrong_usage_names_its_cause(flatout, flags, cause):
     assert cause in flatout.refusal("tune", EXAMPLE[0], *flags, status=2)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("budget", ["1ms", "4s"])
+def test_run_takes_a_tile_plan_within_the_memory_that_it_was_tuned_for(flatout, budget):
+    flags = ["--image", "2000x1500", "--memory", "130M", "--on", "ort:cpu", "--plan", "plan.json"]
+    tune(flatout, EXAMPLE[0], *flags, budget=budget)
+    _, report = flatout.run(EXAMPLE[0], np.zeros((1500, 2000, 3), np.uint8), "--plan", "plan.json")
+    assert report["peak_rss_mb"] <= 130
+
+
+def test_the_threads_that_are_given_are_all_that_is_tried(flatout):
+    report = tune(flatout, networks.classifier(), "--threads", 1, "--plan", "plan.json")
+    assert "threads=1" in report["best"]["settings"]
+    (row,) = flatout.bench("model.onnx", "--plan", "plan.json", "--threads", 2)["results"]
+    assert row["threads"] == 2
+
+
+def test_a_sweep_that_is_cut_short_says_so(flatout):
+    report = tune(flatout, networks.classifier(), "--batch", "1..4096", budget="1ms")
+    assert any("may hide cliffs" in note for note in report["notes"])

@@ -24,7 +24,7 @@ struct Costs {
   double cache_items = 32;
 
   double operator()(const Point& point) const {
-    const double threads = point.target.threads().value_or(16) / point.target.streams();
+    const double threads = point.target.threads_a_stream().value_or(16 / point.target.streams());
     const auto items = static_cast<double>(point.batch);
     const double spill =
         1 + 0.1 * std::log2(std::max(1.0, items * point.target.streams() / cache_items));

@@ -16,7 +16,6 @@ using records::CallSplit;
 using records::Finding;
 using records::Findings;
 using records::Usage;
-using records::WorkKind;
 
 // Less than this in a whole trace is nobody's problem.
 constexpr double kNotableSeconds = 0.5e-3;
@@ -62,7 +61,6 @@ Finding copy_waits(const CallSplit& calls, const Usage& usage) {
 }
 
 struct Transfer {
-  WorkKind kind = WorkKind::kUpload;
   bool is_pageable = false;
   double bytes = 0;
   double seconds = 0;  // Of the copies, also where they outlast their calls.
@@ -70,8 +68,7 @@ struct Transfer {
 
 Finding slow_copy(const CallSplit& calls, const Transfer& transfer, const Usage& usage) {
   std::string what = transfer.bytes > 0 ? format_bytes(transfer.bytes) : "data";
-  if (transfer.is_pageable)
-    what += transfer.kind == WorkKind::kUpload ? " from pageable memory" : " to pageable memory";
+  if (transfer.is_pageable) what += " of pageable memory";
   if (transfer.bytes > 0 && transfer.seconds > 0)
     what += fmt::format(" at {} GB/s", format_number(transfer.bytes / transfer.seconds / 1e9));
   Finding finding{
@@ -169,9 +166,6 @@ class CallJudge {
     } else if (call.copy != nullptr && (call.copy->is_pageable || !contains(name, "Async"))) {
       Group& group = copying_[call.copy->is_pageable ? 1 : 0];
       group.add(split, name);
-      if (call.copy->time.size() >
-          std::exchange(longest_copy_ns_, std::max(longest_copy_ns_, call.copy->time.size())))
-        group.transfer.kind = call.copy->kind;
       group.transfer.is_pageable = call.copy->is_pageable;
       group.transfer.bytes += static_cast<double>(call.bytes);
       group.transfer.seconds += std::max(split.copy_seconds, seconds_in(call.copy->time.size()));
@@ -191,10 +185,12 @@ class CallJudge {
     }
 
     Findings findings;
+    const double notable =
+        std::clamp(usage.span_seconds.value_or(0) / 2, kNotableSeconds / 5, kNotableSeconds);
     // Brief waits are concerned only if they add up.
     const double brief_seconds = waiting_[0].sum.waiting_seconds - waiting_[1].sum.waiting_seconds;
-    const CallSplit waiting = waiting_[brief_seconds < kNotableSeconds ? 1 : 0].with_causes();
-    if (waiting.waiting_seconds >= kNotableSeconds) findings.push_back(copy_waits(waiting, usage));
+    const CallSplit waiting = waiting_[brief_seconds < notable ? 1 : 0].with_causes();
+    if (waiting.waiting_seconds >= notable) findings.push_back(copy_waits(waiting, usage));
     for (const Group& group : copying_) {
       if (is_slow(group.sum, usage))
         findings.push_back(slow_copy(group.named(), group.transfer, usage));
@@ -239,7 +235,6 @@ class CallJudge {
   std::vector<std::pair<BlockingCall, CallSplit>> longest_;
   std::array<WaitingGroup, 2> waiting_;  // All, and those that wait long.
   std::array<Group, 2> copying_;         // Of pinned memory, and of pageable.
-  int64_t longest_copy_ns_ = 0;
   Group unexplained_;
 };
 
@@ -248,7 +243,19 @@ class CallJudge {
 Findings examine_calls(const records::Timeline& timeline, const Coverage& others, Usage& usage) {
   CallJudge judge(timeline, others);
   each_blocking_call(timeline, std::bind_front(&CallJudge::take, &judge));
-  return judge.finish(usage);
+  Findings findings = judge.finish(usage);
+  if (!timeline.calls.empty()) return findings;
+  // A call blocks for at least as long as its pageable copy takes.
+  CallSplit calls{"the program"};
+  Transfer transfer{.is_pageable = true};
+  for (const records::DeviceWork& work : timeline.work) {
+    if (!work.is_pageable) continue;
+    add_to(calls, {"", 1, seconds_in(work.time.size()), 0, seconds_in(work.time.size())});
+    transfer.bytes += static_cast<double>(work.bytes);
+  }
+  transfer.seconds = calls.seconds;
+  if (is_slow(calls, usage)) findings.push_back(slow_copy(calls, transfer, usage));
+  return findings;
 }
 
 Findings examine_summary(const Usage& usage) {

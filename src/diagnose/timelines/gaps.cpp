@@ -17,14 +17,23 @@ constexpr int64_t kLaunchNs = 30'000;
 // A longer pause is the host doing something other than launching.
 constexpr int64_t kLongGapNs = 200'000;
 
-// Long calls that allocate memory, make streams or load code.
+// Long calls that allocate memory, make streams or load code, unless they go on being made.
 Coverage setting_up(const records::Timeline& timeline) {
   constexpr int64_t kLongCallNs = 5'000'000;
-  std::vector<Range> times;
+  constexpr size_t kHabit = 10;
+  std::map<int32_t, std::vector<Range>> by_name;
   for (const records::HostCall& call : timeline.calls) {
     if (call.time.size() < kLongCallNs) continue;
     const CallRole role = role_of(timeline.names[call.name]);
-    if (role == CallRole::kOther || role == CallRole::kFree) times.push_back(call.time);
+    if (role == CallRole::kOther || role == CallRole::kFree)
+      by_name[call.name].push_back(call.time);
+  }
+  std::vector<Range> times;
+  for (const auto& [name, calls] : by_name) {
+    const auto late = std::ranges::count_if(calls, [&](Range time) {
+      return time.begin > timeline.work[timeline.work.size() / 4].time.end;
+    });
+    if (std::cmp_less(late, kHabit)) times.insert(times.end(), calls.begin(), calls.end());
   }
   return Coverage::of(std::move(times));
 }
@@ -37,6 +46,11 @@ double drop_one_offs(std::vector<double>& pauses) {
   const double seconds = std::reduce(first, pauses.end());
   pauses.erase(first, pauses.end());
   return seconds;
+}
+
+std::string launch_advice(double share) {
+  return "Replay them as a CUDA graph, fuse them, or use a larger batch. " +
+         ceiling_without(share) + " A profiler itself slows launches.";
 }
 
 Finding launch_bound(const Activity& activity, double gap_seconds, double steady_seconds) {
@@ -53,8 +67,7 @@ Finding launch_bound(const Activity& activity, double gap_seconds, double steady
            {"busy_ms", 1e3 * seconds_in(activity.busy.size())},
            {"idle_share", share},
            {"kernels", kernels}},
-          "Replay them as a CUDA graph, fuse them, or use a larger batch. " +
-              ceiling_without(share) + " A profiler itself slows launches.",
+          launch_advice(share),
           gain_without(share)};
 }
 
@@ -73,7 +86,8 @@ Finding device_idle(const Activity& activity, const std::vector<double>& pauses,
        {"busy_ms", 1e3 * seconds_in(activity.busy.size())},
        {"idle_share", share},
        {"pauses", static_cast<double>(pauses.size())}},
-      "Unless a camera or a clock sets the pace, prepare the next input while the device works. " +
+      "Unless a camera or a clock sets the pace, prepare the next input while the device works, "
+      "and allocate memory only once. " +
           ceiling_without(share),
       gain_without(share)};
 }
@@ -112,6 +126,28 @@ records::Findings examine_gaps(const Activity& activity, const Coverage& others)
   if (std::reduce(pauses.begin(), pauses.end()) > std::max(kLeastSeconds, 0.45 * steady_seconds))
     findings.push_back(device_idle(activity, pauses, steady_seconds));
   return findings;
+}
+
+std::optional<Finding> launches_dominate(const records::Usage& usage) {
+  double seconds = 0;
+  int64_t count = 0;
+  for (const records::CallSplit& call : usage.calls) {
+    // A launch that loads code takes far longer than one that only queues.
+    if (!contains(call.name, "Launch") || call.seconds > 200e-6 * static_cast<double>(call.count))
+      continue;
+    seconds += call.seconds;
+    count += call.count;
+  }
+  if (count < 50 || usage.busy_seconds <= 0 || seconds < 1.5 * usage.busy_seconds)
+    return std::nullopt;
+  const double share = 1 - usage.busy_seconds / seconds;
+  return Finding{"launch-bound",
+                 fmt::format("The host launches kernels more slowly than the device runs them: {} "
+                             "launches take {}, and all the device's work {}.",
+                             count, format_duration(seconds), format_duration(usage.busy_seconds)),
+                 {{"launch_ms", 1e3 * seconds}, {"busy_ms", 1e3 * usage.busy_seconds}},
+                 launch_advice(share),
+                 gain_without(share)};
 }
 
 }  // namespace flatout::diagnose

@@ -9,4 +9,7 @@ namespace flatout::diagnose {
 // it.
 records::Findings examine_gaps(const Activity& activity, const Coverage& others);
 
+// The same from a summary, as far as it can show.
+std::optional<records::Finding> launches_dominate(const records::Usage& usage);
+
 }  // namespace flatout::diagnose

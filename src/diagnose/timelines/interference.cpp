@@ -1,5 +1,7 @@
 #include "diagnose/timelines/interference.h"
 
+#include <fmt/ranges.h>
+
 #include "core/median.h"
 #include "core/units.h"
 #include "diagnose/wording.h"
@@ -10,7 +12,8 @@ namespace {
 using records::DeviceWork;
 
 // A kernel that is suspended for another process's turn just looks longer than it does alone.
-double stretched_seconds(const Activity& delayed, const Coverage& busy) {
+// The second figure is the overlap of kernels that never ran alone, which bounds their stretch.
+std::pair<double, double> stretched_seconds(const Activity& delayed, const Coverage& busy) {
   std::map<int32_t, std::vector<double>> alone;
   std::vector<const DeviceWork*> overlapped;
   for (const DeviceWork& work : delayed.timeline->work) {
@@ -24,12 +27,16 @@ double stretched_seconds(const Activity& delayed, const Coverage& busy) {
   std::map<int32_t, double> usual;
   for (auto& [name, times] : alone) usual[name] = median_of(std::move(times));
   double seconds = 0;
+  double unknown = 0;
   for (const DeviceWork* work : overlapped) {
-    if (!usual.contains(work->name)) continue;
+    if (!usual.contains(work->name)) {
+      unknown += seconds_in(busy.size_in(work->time));
+      continue;
+    }
     seconds += std::min(seconds_in(work->time.size()) - usual[work->name],
                         seconds_in(busy.size_in(work->time)));
   }
-  return std::max(0.0, seconds);
+  return {std::max(0.0, seconds), unknown};
 }
 
 }  // namespace
@@ -57,8 +64,8 @@ std::optional<records::Finding> interference(const Activity& delayed, const Acti
     queued_ns += cause.busy.size_in(queued);
     longest_ns = std::max(longest_ns, cause.busy.size_in(queued));
   }
-  const double stretched = stretched_seconds(delayed, cause.busy);
-  const double seconds = seconds_in(queued_ns) + stretched;
+  const auto [stretched, unknown] = stretched_seconds(delayed, cause.busy);
+  const double seconds = seconds_in(queued_ns) + stretched + unknown;
   const double own_seconds = seconds_in(delayed.busy.size());
   if (seconds < 0.2e-3 || seconds < 0.05 * own_seconds) return std::nullopt;
 
@@ -71,18 +78,23 @@ std::optional<records::Finding> interference(const Activity& delayed, const Acti
   if (stretched > 0.05 * seconds)
     ways.push_back(
         fmt::format("its kernels took {} longer while both ran", format_duration(stretched)));
+  if (unknown > 0.05 * seconds)
+    ways.push_back(fmt::format(
+        "for {} both had kernels under way, which is only a bound until it is traced alone",
+        format_duration(unknown)));
   const double share = seconds / (seconds_in(queued_ns) + own_seconds);
   return records::Finding{
       "process-interference",
       fmt::format(
-          "{} delays {} by {}: {}{}. They use the device for {} and {}. Processes that were "
+          "{} delays {} by {}{}: {}. They use the device for {} and {}. Processes that were "
           "not traced are invisible here.",
-          cause.label, delayed.label, format_duration(seconds), ways.front(),
-          ways.size() > 1 ? ", and " + ways.back() : "",
+          cause.label, delayed.label, unknown > 0.05 * seconds ? "up to " : "",
+          format_duration(seconds), fmt::join(ways, ", and "),
           format_duration(seconds_in(cause.busy.size())), format_duration(own_seconds)),
       {{"delay_ms", 1e3 * seconds},
        {"queued_ms", 1e3 * seconds_in(queued_ns)},
        {"stretched_ms", 1e3 * stretched},
+       {"overlap_ms", 1e3 * unknown},
        {"longest_delay_ms", 1e3 * seconds_in(longest_ns)},
        {"delayed_pid", static_cast<double>(delayed.timeline->process)},
        {"delayed_device_ms", 1e3 * own_seconds},

@@ -94,7 +94,9 @@ void examine_processes(const records::Evidence& evidence, records::Explanation& 
   for (Usage usage : evidence.summaries) {
     usage.label = label_of(usage);
     usage.work = shortened(std::move(usage.work));
-    add_about(are_several ? usage.label : "", examine_summary(usage), explanation.findings);
+    records::Findings findings = examine_summary(usage);
+    if (const auto finding = launches_dominate(usage)) findings.push_back(*finding);
+    add_about(are_several ? usage.label : "", findings, explanation.findings);
     explanation.processes.push_back(std::move(usage));
   }
   if (!are_several) return;

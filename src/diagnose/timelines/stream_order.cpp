@@ -77,10 +77,12 @@ void StreamOrder::require(int32_t stream, int64_t until) {
     touched_.push_back(index);
     const int64_t settled = std::max(state.until, state.last_started);
     state.until = limit;
-    auto wait = std::ranges::lower_bound(state.waits, limit, {}, &records::Wait::correlation);
-    for (size_t i = 0;
-         i < kMostWaits && wait != state.waits.begin() && (*--wait)->correlation >= settled; ++i)
-      open.emplace_back((*wait)->stream, (*wait)->until);
+    const auto end = std::ranges::lower_bound(state.waits, limit, {}, &records::Wait::correlation);
+    const std::span pending(std::ranges::lower_bound(state.waits.begin(), end, settled, {},
+                                                     &records::Wait::correlation),
+                            end);
+    for (const records::Wait* wait : pending.last(std::min(kMostWaits, pending.size())))
+      open.emplace_back(wait->stream, wait->until);
   };
   while (!open.empty()) {
     const auto [index, limit] = open.back();

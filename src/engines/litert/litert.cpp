@@ -239,6 +239,7 @@ class CompiledModel : public Session {
       throw Error("no layouts");
     }
     std::vector<std::string> input_names;
+    input_names.reserve(file.inputs.size());
     for (const graph::InputSpec& input : file.inputs) input_names.push_back(input.name);
     for (size_t i = 0; i < ask<size_t>(lrt_.GetNumSignatureInputs, signature); ++i) {
       inputs_.push_back(make_port(ask(lrt_.GetSignatureInputTensorByIndex, signature, i),

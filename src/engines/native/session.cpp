@@ -12,8 +12,8 @@ namespace {
 
 class Streamer : public Session {
  public:
-  Streamer(const graph::Frame& frame, graph::Layout layout, const Setup& setup)
-      : frame_(frame),
+  Streamer(graph::Frame frame, graph::Layout layout, const Setup& setup)
+      : frame_(std::move(frame)),
         layout_(std::move(layout)),
         threads_(setup.target.threads_a_stream().value_or(usable_cores())),
         streams_(setup.target.streams()),

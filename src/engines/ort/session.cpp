@@ -58,7 +58,8 @@ Options session_entries(const Setup& setup, int stream) {
 }
 
 // The arena of all sessions that ask for the environment's, while the result lives.
-std::shared_ptr<void> limit_arena(const Setup& setup, std::shared_ptr<OrtMemoryInfo> memory) {
+std::shared_ptr<void> limit_arena(const Setup& setup,
+                                  const std::shared_ptr<OrtMemoryInfo>& memory) {
   const OrtApi& ort = api();
   // The arena holds the weights too, some padded to whole vectors.
   const int64_t limit_bytes =
@@ -241,7 +242,7 @@ class OrtStream : public Session {
     return calls;
   }
 
-  Error fell_back(const records::Placement& placement) const {
+  static Error fell_back(const records::Placement& placement) {
     return Error("its provider took none of the model's nodes, so {} ran elsewhere",
                  counted(placement.fallback_layers, "layer"));
   }
@@ -259,6 +260,7 @@ class OrtStream : public Session {
     size_t count = 0;
     check(ort.GetBoundOutputValues(binding, allocator, &bound, &count));
     std::vector<Value> on_device;
+    on_device.reserve(count);
     for (size_t i = 0; i < count; ++i) on_device.emplace_back(bound[i], ort.ReleaseValue);
     allocator->Free(allocator, static_cast<void*>(bound));
     // The first copy also waits for the computation.
@@ -344,6 +346,9 @@ std::vector<std::string> recipe(const Setup& setup) {
     lines.push_back(fmt::format("options.add_session_config_entry({}, {})", python_string(key),
                                 python_string(value)));
   }
+  if (target.flag("pin").value_or(false))
+    lines.emplace_back(
+        "# To pin its threads, list their cores in session.intra_op_thread_affinities.");
   const std::string providers = python_providers(setup, lines);
   const std::string session = fmt::format("onnxruntime.InferenceSession({}, options{})",
                                           python_string(setup.model.path), providers);

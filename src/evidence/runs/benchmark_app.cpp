@@ -130,6 +130,13 @@ std::vector<LineRule> setting_rules(Notes& notes, records::Evidence& evidence) {
        [&](const Match& m) {
          if (notes.has_begun && notes.asked_device.empty()) notes.asked_device = m[1];
        }},
+      {R"(\(node: .*\) : \w+ / \S+ / (\[[\d,]+\]))",
+       [&](const Match& m) {
+         // The first is an input's, and tells models of the same name apart.
+         Run shaped;
+         take_shape(m[1], shaped);
+         if (result.shapes.empty()) result.shapes = shaped.result.shapes;
+       }},
       {R"((\d+) inference requests)", [&](const Match& m) { notes.take("nireq", m.text(1)); }},
   };
 }

@@ -37,6 +37,16 @@ void read_ort_run(Input& input, records::Evidence& evidence) {
     for (records::Layer& layer : placed) layer.device = layer.device == "CPU" ? "CPU" : device;
     records::count_fallback(placed, device, result.placement);
   }
+  double flops = 0;
+  double host_seconds = 0;
+  for (const records::Layer& layer : layers) {
+    flops += layer.flops;
+    host_seconds += layer.device == "CPU" || layer.op.starts_with("Memcpy") ? layer.seconds : 0;
+  }
+  if (host_seconds < 0.01 * seconds)
+    result.placement = {.kind = result.placement.kind, .precision = result.placement.precision};
+  // A profile doesn't name its model, but its arithmetic tells one from another.
+  run.network = flops > 0 || layers.empty() ? fmt::format("{:.2g}", flops) : layers.front().name;
   evidence.runs.push_back(std::move(run));
 }
 

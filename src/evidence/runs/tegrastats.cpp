@@ -15,7 +15,7 @@ double highest(const Pattern& pattern, std::string_view text) {
 
 bool read_tegrastats(const Lines& lines, records::Evidence& evidence) {
   static const Pattern memory(R"(RAM (\d+)/(\d+)MB .*(?:CPU|cpu) \[([^\]]*)\])");
-  static const Pattern gpu(R"(GR3D(?:_FREQ)? {n}%(?:@\[?{n})?)");
+  static const Pattern gpu(R"(GR3D(?:_FREQ)? (?:{n}%)?(?:@\[?{n})?)");
   static const Pattern bus(R"(EMC(?:_FREQ)? {n}%)");
   static const Pattern swap(R"(SWAP (\d+)/)");
   static const Pattern load(R"((\d+)%)");
@@ -31,7 +31,7 @@ bool read_tegrastats(const Lines& lines, records::Evidence& evidence) {
                                 .swap_megabytes = highest(swap, line),
                                 .celsius = highest(heat, line)};
     if (const auto state = gpu.find(line)) {
-      sample.gpu_load = state->positive(1, 0.01).value_or(0);
+      if (!(*state)[1].empty()) sample.gpu_load = state->positive(1, 0.01).value_or(0);
       sample.gpu_mhz = state->positive(2).value_or(0);
     }
     log.samples.push_back(sample);

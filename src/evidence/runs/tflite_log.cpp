@@ -23,6 +23,8 @@ struct Notes {
   bool has_begun = false;
   bool is_loaded = false;
   std::optional<double> call_seconds;
+  std::optional<double> mean_seconds;  // From the last line of statistics.
+  std::optional<double> median_seconds;
   bool reads_layers = false;
   bool are_layers_next = false;
   records::Layers layers;
@@ -78,6 +80,8 @@ struct Notes {
     run.result.target = run.tool + ":" + (device.empty() ? "cpu" : device);
     if (!device.empty()) placement.kind = records::DeviceKind::kAccelerator;
     if (!layers.empty()) set_profile();
+    if (median_seconds || !call_seconds)
+      call_seconds = median_seconds ? median_seconds : mean_seconds;
     run.set_figures(call_seconds, std::nullopt);
     if (call_seconds) run.result.error.clear();
     if (call_seconds || has_begun || is_loaded) evidence.runs.push_back(run);
@@ -91,10 +95,12 @@ std::vector<LineRule> setting_rules(Notes& notes, records::Evidence& evidence) {
     if (is_repeat || notes.call_seconds) notes.finish(evidence);
   };
   return {
-      {R"((?:^|[\s/_$#>])(label_image|benchmark_model)(?:\.py|\.exe|_plus_flex)?( +-.*|\s*$))",
+      {R"((?:(\w+_INFERENCE=\d) .*)?(?:^|[\s/_$#>])(label_image|benchmark_model)(?:\.py|\.exe|_plus_flex)?( +-.*|\s*$))",
        [&](const Match& m) {
          notes.finish(evidence);
-         notes.take_command(m[1], CommandLine(m[2]));
+         notes.take_command(m[2], CommandLine(m[3]));
+         // NXP's delegate is told to use the GPU or the NPU by a variable.
+         if (!m[1].empty()) notes.run.options = m[1];
        }},
       {R"(STARTING!)",
        [&, begin_if](const Match&) {
@@ -107,12 +113,26 @@ std::vector<LineRule> setting_rules(Notes& notes, records::Evidence& evidence) {
          notes.is_loaded = true;
          result.model = trimmed(m[1]);
        }},
-      {R"(Graph: \[(.+)\])", [&](const Match& m) { result.model = m[1]; }},
+      {R"(Graph: \[(.+)\])",
+       [&, begin_if](const Match& m) {
+         begin_if(false);
+         result.model = m[1];
+       }},
       {R"((?:Num threads|#threads used for CPU inference): \[(\d+)\])",
-       [&](const Match& m) { result.placement.threads = m.count(1); }},
-      {R"(Input shapes: \[([\d,]+))", [&](const Match& m) { take_shape(m[1], notes.run); }},
+       [&, begin_if](const Match& m) {
+         begin_if(false);
+         result.placement.threads = m.count(1);
+       }},
+      {R"(Input shapes: \[([\d,]+))",
+       [&, begin_if](const Match& m) {
+         begin_if(false);
+         take_shape(m[1], notes.run);
+       }},
       {R"((?i)Use (gpu|nnapi|hexagon) ?: \[1\]|(External) delegate path ?: \[[^\]]|Loading (external) delegate)",
-       [&](const Match& m) { notes.use(m.text(1) + m.text(2) + m.text(3)); }},
+       [&, begin_if](const Match& m) {
+         begin_if(false);
+         notes.use(m.text(1) + m.text(2) + m.text(3));
+       }},
       {R"(Unsupported evis version)",
        [&](const Match&) {
          notes.run.driver_warning =
@@ -146,6 +166,11 @@ std::vector<LineRule> delegate_rules(Notes& notes) {
          notes.is_unused |= m.count(1) == 0;
          placement.fallback_layers = m.count(2);
        }},
+      {R"(Fallback unsupported (op \d+) to TfLite)",
+       [&](const Match& m) {
+         placement.fallback_names.push_back(m.text(1));
+         ++placement.fallback_layers;
+       }},
       {R"(No operations will run on the GPU)",
        [&](const Match&) { notes.is_unused = notes.use("gpu"); }},
       {R"(^(?:INFO: |ERROR: )?((?:CUSTOM \w+)|[A-Z][A-Z0-9_]+): .*(?:[Nn]ot supported|[Uu]nsupported|version supported)|^(CUSTOM \w+):)",
@@ -173,10 +198,16 @@ std::vector<LineRule> figure_rules(Notes& notes, records::Evidence& evidence) {
          result.load_seconds = m.positive(2, 1e-6).value_or(0);
          notes.call_seconds = m.positive(3, 1e-6);
        }},
-      {R"(count=(\d+) first=)", [&](const Match& m) { result.calls = m.count(1); }},
+      {R"(count=(\d+) first=.* avg={n}(?:.* median={n})?)",
+       [&](const Match& m) {
+         if (notes.call_seconds) notes.finish(evidence);
+         result.calls = m.count(1);
+         notes.mean_seconds = m.positive(2, 1e-6);
+         notes.median_seconds = m.positive(3, 1e-6);
+       }},
       {R"(Warm-up time: {n} ?(ms))",
        [&](const Match& m) { result.first_call_seconds = m.seconds(1).value_or(0); }},
-      {R"((?:average time|^Inference time|^time): {n} ?(ms))",
+      {R"((?:average time|^Inference time|^time): ?{n} ?(ms))",
        [&](const Match& m) {
          if (notes.call_seconds) notes.finish(evidence);
          notes.run.tool = "label_image";
@@ -212,7 +243,7 @@ std::vector<LineRule> figure_rules(Notes& notes, records::Evidence& evidence) {
 
 bool read_tflite_log(const Lines& lines, records::Evidence& evidence) {
   static const Pattern sign(
-      R"([Ii]nference timings in us|average time: [\d.]+ ?ms|STARTING!|Loaded model .*\.tflite|label_image)");
+      R"([Ii]nference timings in us|count=\d+ first=|average time: ?[\d.]+ ?ms|STARTING!|Loaded model .*\.tflite|label_image)");
   if (!any_line_has(lines, sign)) return false;
   const size_t had = evidence.runs.size();
   Notes notes;

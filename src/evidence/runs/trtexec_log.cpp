@@ -30,13 +30,15 @@ struct Notes {
   int profiled_calls = 0;
 
   std::optional<double> latency_seconds;
+  std::vector<double> host_history;
   std::optional<double> throughput;
   std::optional<double> wall_seconds;
   std::optional<int64_t> end_ms;
 
   bool has_figures() const { return latency_seconds || throughput || run.compute_seconds; }
   bool has_output() const {
-    return has_figures() || has_dla_heading || !profile.empty() || !warned_layers.empty();
+    return has_figures() || !run.compute_history.empty() || has_dla_heading || !profile.empty() ||
+           !warned_layers.empty();
   }
 };
 
@@ -72,6 +74,12 @@ void take_command(Notes& notes) {
   if (const int batch = command.count({"batch"}); batch > 0) {
     result.batch = batch;
     notes.counts_items = true;
+    // An ONNX model has its own batch, but the throughput is multiplied by this one all the same.
+    if (command({"onnx"})) {
+      if (notes.throughput) *notes.throughput /= batch;
+      result.batch = result.shapes.empty() ? 1 : result.shapes.front().front();
+      notes.counts_items = false;
+    }
   }
   result.streams = std::max(1, command.count({"infStreams", "streams"}));
   if (command.is_on({"fp16"})) result.placement.precision = "fp16";
@@ -114,6 +122,9 @@ void settle_device(Notes& notes, records::Evidence& evidence) {
 
 void settle_figures(Notes& notes) {
   Run& run = notes.run;
+  if (!run.compute_seconds && !run.compute_history.empty())
+    run.compute_seconds = median_of(run.compute_history);
+  if (!notes.host_history.empty()) notes.latency_seconds = median_of(notes.host_history);
   const auto batch = static_cast<double>(run.result.batch);
   std::optional<double> rate = notes.throughput;
   if (rate && !notes.counts_items) {
@@ -207,11 +218,9 @@ class LogReader {
            run.result.batch = std::max(1, m.count(1));
            notes_.counts_items = m.count(1) > 0;
          }},
-        {R"(Input inference shape(?: ?for \S+)? ?: .*(=.*)|input binding for .* with dimensions (\S+))",
+        {R"(Input inference shape(?: ?for \S+)? ?: .*(=.*)|[Ii]nput binding for .* with dimensions (\S+))",
          [&](const Match& m) {
-           // Three sizes are as likely one image as a batch of sequences.
-           const bool is_image = std::ranges::count(m[2], 'x') == 2 && m[2].starts_with("3x");
-           if (run.result.shapes.empty() && !notes_.counts_items && !is_image)
+           if (run.result.shapes.empty() && !notes_.counts_items)
              take_shape(m[1].empty() ? m[2] : m[1], run);
          }},
         {R"(\] (?:Inference )?Streams: (\d+))",
@@ -274,9 +283,10 @@ class LogReader {
            if (const auto seconds = m.seconds(1)) run.compute_history.push_back(*seconds);
          }},
         // Up to version 6.
-        {R"(Average over \d+ runs is {n} (ms))",
+        {R"(Average over \d+ runs is {n} (ms)(?: \(host walltime is {n} (ms))?)",
          [&](const Match& m) {
-           if (const auto seconds = m.seconds(1)) run.compute_seconds = seconds;
+           if (const auto seconds = m.seconds(1)) run.compute_history.push_back(*seconds);
+           if (const auto seconds = m.seconds(3)) notes_.host_history.push_back(*seconds);
          }},
     };
   }
@@ -336,7 +346,7 @@ class LogReader {
 
 bool read_trtexec_log(const Lines& lines, records::Evidence& evidence) {
   static const Pattern sign(
-      R"(trtexec|[Tt]hroughput: \S+ qps|GPU Compute|on DLA|DlaLayer|=== Profile \()");
+      R"(trtexec|[Tt]hroughput: \S+ qps|GPU Compute|Average over \d+ runs|on DLA|DlaLayer|=== Profile \()");
   if (!any_line_has(lines, sign)) return false;
   const size_t had = evidence.runs.size();
   LogReader(evidence).read(lines);

@@ -1,5 +1,7 @@
 #include "evidence/tables/columns.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "core/units.h"
@@ -12,6 +14,9 @@ namespace {
 std::string words_of(const std::string& heading) {
   static const Pattern word(R"((?:\xc2?\xb5|\xce\xbc)s|[A-Z]+[a-z]*\d*|[a-z]+\d*|\d+|[/%])");
   std::string words = " ";
+  static const Pattern run_together(R"((?i)^(latency|time|duration)([mun]s)$)");
+  if (const auto parts = run_together.find(heading))
+    return lower_case(fmt::format(" {} {} ", (*parts)[1], (*parts)[2]));
   for (const Match& match : word.find_all(heading))
     words += (match[0] == "/" ? "per" : lower_case(match[0])) + " ";
   return words;
@@ -34,7 +39,7 @@ void read_unit(const std::string& words, Column& column) {
 }
 
 Role role_of(const std::string& words, const Column& column) {
-  static const std::array<std::pair<Pattern, Role>, 11> roles{{
+  static const std::array<std::pair<Pattern, Role>, 12> roles{{
       {Pattern(" (?:%|percent|usage|util\\w*|std\\w*|sd|error|interval|load|compile|first|warm ?up|"
                "init|copy|memory|mem|power|speedup|ratio|version|kind|over|date|timestamp|notes?|"
                "comments?|remarks?|status|verdict|rank|settings) |^ (?:run|trial|rep\\w*|iteration|"
@@ -55,8 +60,10 @@ Role role_of(const std::string& words, const Column& column) {
       {Pattern("^ (?:models?|networks?|net)(?: name| file)? $"), Role::kModel},
       {Pattern(
            "^ (?:target )?(?:devices?|target|back ?end|delegate|accelerator|hardware|hw|processor|"
-           "(?:execution )?provider|engine|unit)(?: name| type)? $"),
+           "(?:execution )?provider|engine|unit|config\\w*|setup)(?: name| type)? $"),
        Role::kDevice},
+      {Pattern("^ (?:(?:input|image|img) (?:size|shape|resolution)|resolution|imgsz) $"),
+       Role::kSize},
       {Pattern("^ (?:precision|dtype|data type) $"), Role::kPrecision},
       {Pattern(" (?:latency|latencies|lat|time|duration|elapsed|runtime) "), Role::kLatency},
       {Pattern("^ $"), Role::kIgnored},
@@ -64,9 +71,8 @@ Role role_of(const std::string& words, const Column& column) {
   for (const auto& [pattern, role] : roles) {
     const bool is_setting = role > Role::kIgnored && role < Role::kLatency;
     const bool has_unit = column.is_rate || column.unit_seconds;
-    if (pattern.finds(words) && !(is_setting && has_unit) &&
-        !(role == Role::kLatency && column.is_rate))
-      return role;
+    const bool is_belied = (is_setting && has_unit) || (role == Role::kLatency && column.is_rate);
+    if (pattern.finds(words) && !is_belied) return role;
   }
   if (column.is_rate) return Role::kRate;
   return column.unit_seconds ? Role::kLatency : Role::kOther;
@@ -75,7 +81,7 @@ Role role_of(const std::string& words, const Column& column) {
 int preference_of(const std::string& words, const Column& column) {
   static const Pattern median(" (?:median|p50) ");
   static const Pattern other(
-      " (?:min\\w*|max\\w*|p\\d+|\\d+|percentile|total|best|worst|low|high) ");
+      R"( (?:min\w*|max\w*|p\d+|\d+|percentile|total|best|worst|low|high) )");
   static const Pattern latency(" (?:latency|inference|infer) ");
   const bool is_share = column.counts == Column::Counts::kItems && !column.is_rate;
   return (median.finds(words) ? 4 : 0) - (other.finds(words) ? 8 : 0) - (is_share ? 8 : 0) +

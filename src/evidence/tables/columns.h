@@ -11,6 +11,8 @@ enum class Role : uint8_t {
   kOther,
   kIgnored,  // Such as a run's number, or a spread.
   kModel,
+  kSize,
+  kPhase,  // Its cells say "alone" or "together".
   kDevice,
   kPrecision,
   kBatch,

@@ -10,7 +10,10 @@ std::optional<Quantity> quantity_in(std::string_view cell) {
   // Thousands may be set apart by an apostrophe, or by one of several spaces.
   static const Pattern quantity(
       R"(^(?:\xc2?\xa0|[\s'~+=*"])*((?:[\d.,]|(?:[ ']|\xc2?\xa0|\xe2\x80[\x89\xaf\x99])\d{3})*\d(?:[eE][-+]?\d+)?)(?:\xc2?\xa0|\s)*([^\d\s*".,-]*)(?:\xc2?\xa0|[\s*"])*$)");
-  const auto match = quantity.find(cell);
+  static const Pattern spread(R"(^(.*\d.*?)(?:\xc2?\xb1|\+/?-) ?[\d.,]+%?(.*))");
+  const auto parts = spread.find(cell);
+  const std::string plain = parts ? parts->text(1) + parts->text(2) : std::string(cell);
+  const auto match = quantity.find(plain);
   if (!match) return std::nullopt;
   Quantity read{match->text(1), match->text(2)};
   std::erase_if(read.digits, [](char byte) {

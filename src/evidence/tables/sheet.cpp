@@ -20,20 +20,23 @@ bool stands_for_nothing(const std::string& cell) {
 
 }  // namespace
 
+std::optional<Sheet> Sheet::headed_by(std::string_view line, std::string_view separators) {
+  // Rows that start with a figure are many, and can't be headers.
+  if (trimmed(line).find_first_of("0123456789") == 0) return std::nullopt;
+  for (const char separator : separators) {
+    if (auto columns = header_in(cells_of(line, separator)))
+      return Sheet(std::move(*columns), separator);
+  }
+  return std::nullopt;
+}
+
 std::vector<Sheet> Sheet::find_all(const Lines& lines) {
   std::vector<Sheet> sheets;
   for (size_t i = 0; i < lines.size() && (!sheets.empty() || i < kMostTitleLines); ++i) {
     if (lines[i].size() > kLongestLine) throw Error("line {} is too long for a table", i + 1);
-    std::optional<Sheet> headed;
-    // Rows that start with a figure are many, and can't be headers.
-    const bool may_be_header = trimmed(lines[i]).find_first_of("0123456789") != 0;
-    const std::string separators = sheets.empty() || sheets.back().rows_.empty()
-                                       ? "\t;,| "
-                                       : std::string(1, sheets.back().separator_);
-    for (const char separator : may_be_header ? separators : "") {
-      auto columns = header_in(cells_of(lines[i], separator));
-      if (columns && !headed) headed = Sheet(std::move(*columns), separator);
-    }
+    const bool is_settled = !sheets.empty() && !sheets.back().rows_.empty();
+    auto headed =
+        headed_by(lines[i], is_settled ? std::string(1, sheets.back().separator_) : "\t;,| ");
     if (headed) {
       sheets.push_back(std::move(*headed));
     } else if (!sheets.empty()) {
@@ -45,7 +48,10 @@ std::vector<Sheet> Sheet::find_all(const Lines& lines) {
   std::erase_if(
       sheets, [&](const Sheet& sheet) { return sheet.rows_.empty() && &sheet != &sheets.back(); });
   if (sheets.size() > 1 && sheets.back().rows_.empty()) sheets.pop_back();
-  for (Sheet& sheet : sheets) sheet.settle_decimal_mark();
+  for (Sheet& sheet : sheets) {
+    sheet.find_phases();
+    sheet.settle_decimal_mark();
+  }
   return sheets;
 }
 
@@ -80,14 +86,29 @@ void Sheet::add(size_t line, Cells cells) {
   rows_.push_back({line, std::move(cells)});
 }
 
+void Sheet::find_phases() {
+  for (size_t column = 0; column < columns_.size(); ++column) {
+    const auto names_a_phase = [&](const Row& row) {
+      return column_named(row.cells[column]).role >= Role::kAlone;
+    };
+    if (!columns_[column].is_measured() && !rows_.empty() &&
+        std::ranges::all_of(rows_, names_a_phase))
+      columns_[column].role = Role::kPhase;
+  }
+}
+
 // A column's own cells decide, then the other measured columns, then the separator.
 void Sheet::settle_decimal_mark() {
   decimal_marks_.assign(columns_.size(), 0);
+  has_hundreds_.assign(columns_.size(), false);
   char common = 0;
   for (size_t column = 0; column < columns_.size(); ++column) {
     const bool is_count = columns_[column].role > Role::kIgnored && !columns_[column].is_measured();
     for (const Row& row : rows_) {
       const auto quantity = is_count ? std::nullopt : quantity_in(row.cells[column]);
+      if (quantity && quantity->digits.size() == 3 &&
+          quantity->digits.find_first_of(".,") == std::string::npos)
+        has_hundreds_[column] = true;
       if (quantity && decimal_marks_[column] == 0)
         decimal_marks_[column] = decimal_mark_in(quantity->digits);
     }
@@ -113,6 +134,13 @@ std::vector<size_t> Sheet::columns_for(Role role) const {
       throw Error("the columns '{}' and '{}' could each be the one to read; rename or remove one",
                   first.heading, columns_[rivals[1]].heading);
     }
+    if (role == Role::kLatency && contains(lower_case(first.heading), "total") &&
+        std::ranges::any_of(columns_, [](const Column& other) {
+          return contains(lower_case(other.heading), "iterations") ||
+                 contains(lower_case(other.heading), "runs");
+        }))
+      throw Error("the column '{}' may be the time of many calls; give the time of one",
+                  first.heading);
     best.push_back(rivals.front());
   }
   return best;
@@ -145,6 +173,10 @@ std::optional<Sheet::Figure> Sheet::figure(const Row& row, size_t column) const 
   if (!quantity) throw fault(row, column, "is not a number above zero");
   char mark = decimal_mark_in(quantity->digits);
   if (mark == 0) mark = decimal_marks_[column];
+  if (mark == 0 && contains(quantity->digits, ".") && has_hundreds_[column] && separator_ != ',')
+    throw fault(
+        row, column,
+        "may have a decimal point or a thousands point; leave out points between thousands");
   if (mark == 0 && contains(quantity->digits, ",")) {
     // Spreadsheets put semicolons between cells because the comma is their decimal mark.
     if (separator_ != ';')

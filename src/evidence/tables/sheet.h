@@ -36,12 +36,16 @@ class Sheet {
   Sheet(std::vector<Column> columns, char separator)
       : columns_(std::move(columns)), separator_(separator) {}
 
+  static std::optional<Sheet> headed_by(std::string_view line, std::string_view separators);
   void add(size_t line, Cells cells);
+  void find_phases();
   void settle_decimal_mark();
 
   std::vector<Column> columns_;
   char separator_;
   std::vector<Row> rows_;
+  std::vector<bool>
+      has_hundreds_;  // For each column: whether a cell is a whole number of three digits.
   std::vector<char> decimal_marks_;  // For each column; 0 where nothing tells.
 };
 

@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "evidence/tables/sheet.h"
 #include "evidence/text/lines.h"
 
@@ -8,7 +10,8 @@ using records::Run;
 using Row = Sheet::Row;
 
 bool is_cpu(const std::string& device) {
-  static const Pattern cpu(R"(cpu|xnnpack|cortex|^arm\b|^host$|^none$|^$)");
+  static const Pattern cpu(
+      R"(cpu|xnnpack|cortex|xeon|epyc|ryzen|atom|kryo|core ?i\d|^i[3579]\b|^a[357]\d$|^arm\b|^host$|^none$|^$)");
   return cpu.finds(device);
 }
 
@@ -16,8 +19,8 @@ bool is_cpu(const std::string& device) {
 class Settings {
  public:
   explicit Settings(const Sheet& sheet) : sheet_(sheet) {
-    for (const Role role : {Role::kModel, Role::kDevice, Role::kPrecision, Role::kBatch,
-                            Role::kThreads, Role::kStreams}) {
+    for (const Role role : {Role::kModel, Role::kSize, Role::kPhase, Role::kDevice,
+                            Role::kPrecision, Role::kBatch, Role::kThreads, Role::kStreams}) {
       if (const auto columns = sheet.columns_for(role); !columns.empty())
         columns_[role] = columns.front();
     }
@@ -32,7 +35,15 @@ class Settings {
     records::Result& result = run.result;
     result.streams = count(row, Role::kStreams).value_or(1);
     result.placement.precision = lower_case(carried(row, Role::kPrecision));
-    result.placement.threads = count(row, Role::kThreads).value_or(0);
+    // "GPU" may stand among the numbers of threads.
+    static const Pattern device(R"((?i)^(?:i?gpu|npu|dla\d?|tpu|dsp|nnapi)\b)");
+    if (columns_.contains(Role::kThreads) && device.finds(row.cells[columns_[Role::kThreads]])) {
+      result.target = lower_case(row.cells[columns_[Role::kThreads]]);
+    } else {
+      result.placement.threads = count(row, Role::kThreads).value_or(0);
+    }
+    if (const std::string size = carried(row, Role::kSize); !size.empty())
+      result.model += (result.model.empty() ? "size " : " at ") + size;
     if (const auto named = with_threads.find(result.target); named && is_cpu(named->text(1))) {
       result.placement.threads = named->count(2) + named->count(3);
       result.target = named->text(1);
@@ -110,6 +121,21 @@ std::vector<size_t> plain_rate_column(const Sheet& sheet) {
                               sheet.columns().begin())};
 }
 
+void settle_device(const std::string& columns_own, bool outranks_row, records::Result& result) {
+  if (result.target.empty() || outranks_row) result.target = columns_own;
+  if (result.target.empty() && result.placement.threads > 0) result.target = "cpu";
+  if (!is_cpu(result.target)) result.placement.kind = records::DeviceKind::kAccelerator;
+}
+
+// With calls in flight together, or stalls, a rate says more than the latency implies.
+void add_rate(const Sheet& sheet, const Row& row, size_t column, Run& run) {
+  const auto rate = sheet.figure(row, column);
+  // Whatever it is called, one over the latency counts calls.
+  if (rate &&
+      (run.result.batch == 1 || std::abs(rate->value * run.result.call_seconds() - 1) > 0.1))
+    set_figure(sheet, column, *rate, run);
+}
+
 void read_runs(const Sheet& sheet, records::Evidence& evidence) {
   std::vector<size_t> columns = sheet.columns_for(Role::kLatency);
   const auto rate_column = columns.size() == 1 ? plain_rate_column(sheet) : std::vector<size_t>();
@@ -126,16 +152,9 @@ void read_runs(const Sheet& sheet, records::Evidence& evidence) {
       const auto figure = sheet.figure(row, column);
       if (!figure) continue;
       Run& run = evidence.runs.emplace_back(common);
-      records::Result& result = run.result;
-      if (result.target.empty() || columns.size() > 1)
-        result.target = sheet.columns()[column].device;
-      if (result.target.empty() && result.placement.threads > 0) result.target = "cpu";
-      if (!is_cpu(result.target)) result.placement.kind = records::DeviceKind::kAccelerator;
+      settle_device(sheet.columns()[column].device, columns.size() > 1, run.result);
       set_figure(sheet, column, *figure, run);
-      // With calls in flight together, or stalls, a rate says more than the latency implies.
-      for (const size_t other : rate_column) {
-        if (const auto rate = sheet.figure(row, other)) set_figure(sheet, other, *rate, run);
-      }
+      for (const size_t other : rate_column) add_rate(sheet, row, other, run);
       rows.push_back(&row);
     }
     empty_rows += rows.size() == before ? 1 : 0;
@@ -145,31 +164,48 @@ void read_runs(const Sheet& sheet, records::Evidence& evidence) {
   tell_apart(sheet, rows, std::span(evidence.runs).subspan(had));
 }
 
-void read_sharing(const Sheet& sheet, size_t alone, size_t together, records::Evidence& evidence) {
-  if (sheet.columns_for(Role::kDevice).empty())
-    throw Error("has columns for 'alone' and 'together', and needs one headed 'device' too");
+// A row has both rates, or with a column of phases one.
+void read_sharing(const Sheet& sheet, records::Evidence& evidence) {
+  const auto devices = sheet.columns_for(Role::kDevice);
+  const auto phases = sheet.columns_for(Role::kPhase);
+  if (devices.empty())
+    throw Error("has figures for 'alone' and 'together', and needs a column headed 'device' too");
+  std::vector<size_t> columns;
+  for (const Role role : phases.empty() ? std::array{Role::kAlone, Role::kTogether}
+                                        : std::array{Role::kRate, Role::kLatency})
+    std::ranges::copy(sheet.columns_for(role), std::back_inserter(columns));
+  if (!phases.empty()) columns.resize(1);
   Settings settings(sheet);
   std::map<std::string, std::map<std::string, records::Sharing::Member>> members;
   for (const Row& row : sheet.rows()) {
     const records::Result result = settings.next(row).result;
-    const auto rate_in = [&](size_t column) {
+    auto& by_device =
+        members[result.model + (result.batch > 1 ? fmt::format(" at batch {}", result.batch) : "")];
+    for (const size_t column : columns) {
       const auto figure = sheet.figure(row, column);
       if (!figure) throw sheet.fault(row, column, "is missing; each device needs both figures");
-      return figure->is_rate ? figure->value : 1 / figure->value;
-    };
-    const std::string model =
-        result.model + (result.batch > 1 ? fmt::format(" at batch {}", result.batch) : "");
-    const records::Sharing::Member member{result.target, rate_in(alone), rate_in(together)};
-    const auto [known, is_new] = members[model].try_emplace(result.target, member);
-    if (!is_new && known->second.together_per_second != member.together_per_second) {
-      throw sheet.fault(
-          row, sheet.columns_for(Role::kDevice).front(),
-          "is there twice for one model; number the devices, or name the runs in a column 'model'");
+      const Role role = phases.empty() ? sheet.columns()[column].role
+                                       : column_named(row.cells[phases.front()]).role;
+      const auto field = role == Role::kAlone ? &records::Sharing::Member::alone_per_second
+                                              : &records::Sharing::Member::together_per_second;
+      // A board has two DLAs.
+      const std::string name =
+          result.target == "dla" && by_device["dla"].*field > 0 ? "the other dla" : result.target;
+      if (by_device[name].*field > 0)
+        throw sheet.fault(row, devices.front(),
+                          "is there twice for one model; number the devices, or name the runs in a "
+                          "column 'model'");
+      by_device[name].device = name;
+      by_device[name].*field = figure->is_rate ? figure->value : 1 / figure->value;
     }
   }
   for (const auto& [model, by_device] : members) {
     records::Sharing& sharing = evidence.sharings.emplace_back(model);
-    for (const auto& entry : by_device) sharing.members.push_back(entry.second);
+    for (const auto& [name, member] : by_device) {
+      if (member.alone_per_second == 0 || member.together_per_second == 0)
+        throw Error("'{}' needs a figure both alone and together", name);
+      sharing.members.push_back(member);
+    }
   }
 }
 
@@ -178,13 +214,9 @@ void read_sharing(const Sheet& sheet, size_t alone, size_t together, records::Ev
 bool read_table(const Lines& lines, records::Evidence& evidence) {
   const std::vector<Sheet> sheets = Sheet::find_all(lines);
   for (const Sheet& sheet : sheets) {
-    const auto alone = sheet.columns_for(Role::kAlone);
-    const auto together = sheet.columns_for(Role::kTogether);
-    if (alone.empty() || together.empty()) {
-      read_runs(sheet, evidence);
-    } else {
-      read_sharing(sheet, alone.front(), together.front(), evidence);
-    }
+    const auto has = [&](Role role) { return !sheet.columns_for(role).empty(); };
+    const bool is_sharing = has(Role::kPhase) || (has(Role::kAlone) && has(Role::kTogether));
+    (is_sharing ? read_sharing : read_runs)(sheet, evidence);
   }
   if (!sheets.empty() && evidence.runs.empty() && evidence.sharings.empty())
     throw Error("is a table with no figures under its header");

@@ -81,6 +81,8 @@ int Match::count(size_t group) const { return count_in(groups_.at(group)); }
 std::vector<std::string_view> plain_lines(std::string& text) {
   static const RE2 colour(R"(\x1b\[[0-9;?]*[a-zA-Z])", RE2::Latin1);
   if (contains(text, "\x1b")) RE2::GlobalReplace(&text, colour, "");
+  static const RE2 continuation(R"( [\\^]\r?\n(?:> )?)", RE2::Latin1);
+  RE2::GlobalReplace(&text, continuation, " ");
   const char line_end = contains(text, "\n") ? '\n' : '\r';
   std::vector<std::string_view> lines;
   for (std::string_view rest = text; !rest.empty();) {

@@ -10,7 +10,7 @@
 // Reading logs. Patterns are RE2's, which take linear time, and match bytes of any encoding.
 namespace flatout::evidence {
 
-// Views into `text`, which first loses a terminal's colours.
+// Views into `text`, which first loses a terminal's colours, and has its continued commands joined.
 std::vector<std::string_view> plain_lines(std::string& text);
 
 std::string_view trimmed(std::string_view text);

@@ -140,8 +140,9 @@ std::vector<Timeline> TimelineBuilder::finish(const Timeline& common, int64_t or
 }
 
 Range time_range(double start_ns, double duration_ns) {
-  constexpr auto kMost = static_cast<double>(kLatest / 2);
-  if (!(std::abs(start_ns) < kMost && duration_ns >= 0 && duration_ns < kMost)) return {1, 0};
+  constexpr auto kMost = static_cast<double>(kLatest) / 2;
+  const bool is_sane = std::abs(start_ns) < kMost && duration_ns >= 0 && duration_ns < kMost;
+  if (!is_sane) return {1, 0};
   const int64_t start = std::llround(start_ns);
   return {start, start + std::llround(duration_ns)};
 }

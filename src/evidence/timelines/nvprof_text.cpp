@@ -33,7 +33,7 @@ double bytes_of(double number, std::string_view unit) {
 
 std::optional<Row> aligned_row(std::string_view line) {
   static const Pattern summary(
-      R"(^\W*([A-Za-z][A-Za-z ]*:)?\s*[\d.]+%\s+{n}([num]?s)\s+(\d+)(?:\s+[\d.]+[num]?s){3}\s+(.+))");
+      R"(^\W*([A-Za-z][A-Za-z ]*:)?\s*[\d.]+%\s+{n}([num]?s)\s+(\d+)(?:\s+[\d.]+[num]?s){0,3}\s+(.+))");
   static const Pattern trace(R"(^\W*{n}([num]?s)\s+{n}([num]?s)\s+(.+))");
   static const Pattern place(R"(^(?:[-(].*?)  +(\S+(?: \S+)*)  +(\d+)  +(\d+)  +(?:.*  )?(.+))");
   static const Pattern size(R"({n}([KMGT]?B)\s+[\d.]+[KMGT]?B/s)");
