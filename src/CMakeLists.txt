@@ -10,6 +10,7 @@ find_package(pugixml REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(SQLite3 REQUIRED)
 find_package(Threads REQUIRED)
+find_package(tomlplusplus REQUIRED)
 find_package(ZLIB REQUIRED)
 pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
 find_library(CSV_LIBRARY csv REQUIRED)
@@ -37,7 +38,8 @@ set_target_properties(flatout_core PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
 add_part(records PUBLIC flatout_core)
 
-add_part(graph PUBLIC flatout_core PRIVATE ${ONNX_PROTO_LIBRARY} protobuf::libprotobuf pugixml)
+add_part(graph PUBLIC flatout_core PRIVATE ${ONNX_PROTO_LIBRARY} protobuf::libprotobuf pugixml
+  ZLIB::ZLIB)
 target_compile_definitions(flatout_graph PRIVATE ONNX_ML=1 ONNX_NAMESPACE=onnx)
 set(generated "${PROJECT_BINARY_DIR}/generated")
 add_custom_command(OUTPUT "${generated}/layout_generated.h" DEPENDS graph/tflite/layout.fbs VERBATIM
@@ -46,7 +48,8 @@ target_sources(flatout_graph PRIVATE "${generated}/layout_generated.h")
 target_include_directories(flatout_graph SYSTEM PRIVATE "${generated}" "${FLATBUFFERS_HEADERS}")
 
 add_part(evidence PUBLIC flatout_records PRIVATE flatout_graph nlohmann_json::nlohmann_json
-  simdjson::simdjson SQLite::SQLite3 PkgConfig::re2 ZLIB::ZLIB ${CSV_LIBRARY})
+  simdjson::simdjson SQLite::SQLite3 PkgConfig::re2 ZLIB::ZLIB ${CSV_LIBRARY}
+  tomlplusplus::tomlplusplus)
 
 add_part(stream PUBLIC flatout_graph hwy::hwy)
 
@@ -69,12 +72,13 @@ target_link_libraries(flatout_image PUBLIC flatout_core)
 add_part(pipeline PUBLIC flatout_records flatout_engines flatout_image)
 # Lets the compiler vectorise the clamping of samples.
 target_compile_options(flatout_pipeline PRIVATE -fno-trapping-math)
-add_part(measure PUBLIC flatout_engines flatout_image cereal::cereal)
+add_part(measure PUBLIC flatout_engines flatout_image cereal::cereal
+  PRIVATE flatout_evidence)
 target_include_directories(flatout_measure SYSTEM PRIVATE "${BOOST_MATH_HEADERS}")
 add_part(diagnose PUBLIC flatout_records)
 add_part(tune PUBLIC flatout_measure flatout_diagnose)
 add_part(report PUBLIC flatout_records PRIVATE nlohmann_json::nlohmann_json)
-add_part(commands PUBLIC flatout_pipeline flatout_tune flatout_evidence PRIVATE ZLIB::ZLIB)
+add_part(commands PUBLIC flatout_pipeline flatout_tune flatout_evidence)
 
 add_executable(flatout-worker worker/main.cpp)
 target_link_libraries(flatout-worker PRIVATE flatout_measure)

@@ -10,6 +10,7 @@ Command inspect_command();
 Command devices_command();
 Command bench_command();
 Command tune_command();
+Command mix_command();
 Command explain_command();
 
 }  // namespace flatout::cli

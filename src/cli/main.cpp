@@ -6,7 +6,7 @@ int main(int argc, char** argv) {
   using namespace flatout::cli;
   try {
     return dispatch({run_command(), inspect_command(), devices_command(), bench_command(),
-                     tune_command(), explain_command()},
+                     tune_command(), mix_command(), explain_command()},
                     argc, argv);
   } catch (const flatout::Cancelled&) {
     die_of_interrupt();

@@ -20,17 +20,6 @@ records::Load::Kind parse_load(std::string_view text) {
   return static_cast<records::Load::Kind>(found - names.begin());
 }
 
-double parse_rate(std::string_view text) {
-  std::string number = lower_case(text);
-  for (const std::string_view unit : {"/s", "hz", "fps"}) {
-    if (number.ends_with(unit)) number.resize(number.size() - unit.size());
-  }
-  const double rate = parse_positive(number);
-  if (rate < 0.01 || rate > 1e8)
-    throw UsageError("'{}' is not from 0.01 to 1e8 items a second", text);
-  return rate;
-}
-
 double parse_tolerance(std::string_view text) {
   return text.ends_with('%') || text == "0" ? parse_share(text) : parse_positive(text);
 }
@@ -77,6 +66,9 @@ ReportFiles::ReportFiles(const commands::MeasureOptions& options,
     : models_(options.models), inputs_(options.models) {
   for (const std::string& text : options.inputs.files) {
     inputs_.insert(inputs_.end(), {text, text.substr(text.find('=') + 1)});
+  }
+  for (const std::string& text : options.targets) {
+    if (const auto file = engines::parse_target(text).option("file")) inputs_.emplace_back(*file);
   }
   for (const auto& other : other_inputs) {
     if (other) inputs_.push_back(*other);

@@ -5,6 +5,7 @@
 #include "core/error.h"
 #include "report/explanation.h"
 #include "report/json.h"
+#include "report/mix_text.h"
 #include "report/results_json.h"
 #include "report/results_text.h"
 #include "report/text.h"

@@ -36,9 +36,10 @@ Command run_command() {
           {value("MODEL", "FILE", "An ONNX model from one image to one image", options.model),
            value("IN", "FILE", "A TIFF, PNG, JPEG or WebP image", options.input),
            value("OUT", "FILE", "The result: .tif, .png or .jpg", options.output),
-           value("--on", "TARGET",
-                 "Such as native:cpu or ort:cuda (default: the fastest CPU engine for the model)",
-                 options.target),
+           values("--on", "TARGET",
+                  "Such as native:cpu or ort:cuda; several share the image (default: the fastest "
+                  "CPU engine)",
+                  options.targets),
            value("--threads", "N", "Threads that compute (default: every core that is allowed)",
                  options.threads,
                  [](std::string_view text) {

@@ -2,6 +2,7 @@
 #include "cli/interrupts.h"
 #include "cli/measuring.h"
 #include "cli/output.h"
+#include "commands/sweep_script.h"
 #include "commands/tune.h"
 #include "evidence/plan_file.h"
 
@@ -12,11 +13,20 @@ struct Tune {
   commands::TuneOptions options;
   std::optional<std::filesystem::path> plan;
   std::optional<std::filesystem::path> csv;
+  std::optional<std::filesystem::path> script;
   bool as_json = false;
 
   ExitStatus run() {
     options.stop = stop_on_interrupt(line_of("interrupted"));
     ReportFiles files(options, {});
+    if (script) {
+      if (plan || csv || as_json)
+        throw UsageError("--emit-script measures nothing, so it takes no --plan, --csv or --json");
+      files.open(script)->commit(commands::sweep_script(options, *script));
+      say("wrote " + script->string() +
+          "; run it beside the model, then: flatout explain sweep.log");
+      return kDone;
+    }
     OutputFile* plan_file = files.open(plan);
     OutputFile* csv_file = files.open(csv);
     records::TuneRecord record = with_progress(options, commands::tune);
@@ -37,13 +47,6 @@ measure::Goal parse_goal(std::string_view text) {
   if (lower_case(text) == "latency") return measure::Goal::kLatency;
   if (lower_case(text) == "throughput") return measure::Goal::kThroughput;
   throw UsageError("'{}' is not latency or throughput", text);
-}
-
-double parse_latency(std::string_view text) {
-  if (!text.empty() && std::isdigit(static_cast<unsigned char>(text.back())) != 0) {
-    throw UsageError("'{}' needs a unit, as in {}ms", text, text);
-  }
-  return parse_seconds(text);
 }
 
 }  // namespace
@@ -74,7 +77,7 @@ Command tune_command() {
              "latency or throughput (default: latency, unless --batch gives a choice)",
              options.goal, parse_goal),
        value("--max-p99", "TIME", "Limit on the 99th percentile of a call, such as 20ms",
-             options.most_p99_seconds, parse_latency),
+             options.most_p99_seconds, parse_time_with_unit),
        value("--max-cores", "N", "Limit on the cores kept busy", options.most_cores,
              [](std::string_view text) {
                return static_cast<int>(parse_count(text, engines::kMaxThreads));
@@ -82,6 +85,8 @@ Command tune_command() {
        value("--tile", "LIST", "Tiles to try, halo included: 512,1024x768 or 256..2048",
              options.tiles, parse_sizes),
        value("--plan", "FILE", "Save the best settings here", state->plan),
+       value("--emit-script", "FILE",
+             "Only write the sweep as vendor commands, to a .sh or .bat file", state->script),
        value("--csv", "FILE", "Write the results as a table", state->csv),
        json_flag(state->as_json)});
   return {"tune", "Search for the fastest settings, say why they win, and save a plan",

@@ -15,18 +15,6 @@ using measure::Candidate;
 
 constexpr size_t kMostCandidates = 512;
 
-// Each target once for each value, unless it has that option of its own.
-template <class Value>
-void sweep(std::vector<Target>& targets, const std::string& key, const std::vector<Value>& values) {
-  if (values.empty() || targets.front().options.contains(key)) return;
-  std::vector<Target> swept;
-  for (const Target& target : targets) {
-    for (const Value& value : values)
-      swept.emplace_back(target).options[key] = fmt::format("{}", value);
-  }
-  targets = std::move(swept);
-}
-
 std::vector<Target> settings_for(const Target& target, const BenchOptions& options,
                                  const records::Load& load) {
   const bool is_cpu = target.device == "cpu";

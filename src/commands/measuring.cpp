@@ -15,6 +15,7 @@ class Finder {
   explicit Finder(measure::Limits limits) : limits_(std::move(limits)) {}
 
   std::vector<std::string> usable_for(const graph::ModelFile& model) {
+    if (model.format == graph::Format::kTensorRtEngine) return {"trtexec:gpu"};
     std::vector<std::string> targets;
     std::string obstacle;
     for (const engines::Engine& engine : engines::all_engines()) {
@@ -71,7 +72,10 @@ Field::Field(const MeasureOptions& options) {
     for (const std::string& text :
          options.targets.empty() ? finder.usable_for(workload.model()) : options.targets) {
       const engines::Target target = engines::parse_target(text);
-      if (engines::reads(engines::engine_of(target), workload.model().format))
+      const auto own_file = target.option("file");
+      const bool has_own = own_file && engines::tools::is_tool(target);
+      if (engines::reads(engines::engine_of(target),
+                         has_own ? measure::read_named(*own_file).format : workload.model().format))
         entries.push_back({&workload, text, target});
     }
     if (entries.size() == before) {
@@ -79,6 +83,9 @@ Field::Field(const MeasureOptions& options) {
                   name_of(workload.model().format), fmt::join(options.targets, " or "));
     }
   }
+  if (std::ranges::any_of(entries, engines::tools::is_tool, &Entry::target))
+    notes.emplace_back(
+        "a vendor's tool feeds the model its own data, and its outputs are not checked");
   for (const std::string& text : options.targets) {
     if (std::ranges::count(entries, text, &Entry::asked) > 0) continue;
     throw Error("{}: is {}, which {} does not read", workloads[0].model().path,

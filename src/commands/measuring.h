@@ -29,6 +29,19 @@ struct MeasureOptions {
 // Throws UsageError.
 records::Load load_of(const MeasureOptions& options);
 
+// Each target once for each value, unless it has that option of its own.
+template <class Value>
+void sweep(std::vector<engines::Target>& targets, const std::string& key,
+           const std::vector<Value>& values) {
+  if (values.empty() || targets.front().options.contains(key)) return;
+  std::vector<engines::Target> swept;
+  for (const engines::Target& target : targets) {
+    for (const Value& value : values)
+      swept.emplace_back(target).options[key] = fmt::format("{}", value);
+  }
+  targets = std::move(swept);
+}
+
 // A target for one model.
 struct Entry {
   measure::Workload* workload;

@@ -1,40 +1,16 @@
 #include "commands/plans.h"
 
-#include <zlib.h>
-
-#include "core/file.h"
 #include "core/machine.h"
 #include "core/units.h"
 #include "engines/engines.h"
 #include "evidence/plan_file.h"
 
 namespace flatout::commands {
-namespace {
-
 namespace fs = std::filesystem;
-
-// It tells a mix-up or a new export, not a forgery.
-std::string digest_of(const fs::path& model) {
-  std::vector<fs::path> paths = graph::weight_files(model);
-  paths.insert(paths.begin(), model);
-  uLong checksum = 0;
-  int64_t total = 0;
-  for (const fs::path& path : paths) {
-    const File file = File::open_input(path);
-    for (int64_t at = 0; at < file.size(); at += kMegabyte) {
-      const std::string bytes = file.read_at(at, kMegabyte);
-      checksum = crc32(checksum, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
-    }
-    total += file.size();
-  }
-  return fmt::format("{}:crc32:{:08x}", total, checksum);
-}
-
-}  // namespace
 
 records::Plan blank_plan(const fs::path& model) {
   return {.model = model.filename(),
-          .model_digest = digest_of(model),
+          .model_digest = graph::digest_of(model),
           .processor = processor_name(),
           .cores = usable_cores()};
 }

@@ -5,6 +5,7 @@
 #include "core/machine.h"
 #include "core/output_file.h"
 #include "engines/engines.h"
+#include "engines/tools/tools.h"
 
 namespace flatout::commands {
 namespace {
@@ -13,15 +14,17 @@ void take_target(const engines::Target& target, pipeline::ImageFileJob& job) {
   if (!engines::reads(engines::engine_of(target), graph::Format::kOnnx)) {
     throw UsageError("{} does not read ONNX models, which are what run takes", target.name());
   }
+  if (engines::tools::is_tool(target))
+    throw UsageError("{} only times a model, and gives no outputs", target.engine);
   if (target.streams() > 1 || target.option("calls"))
     throw UsageError("run makes one call at a time, and takes no streams or calls");
-  job.threads = target.threads().value_or(job.threads);
-  job.target = target;
+  job.targets.push_back(target);
 }
 
 void take_plan(const RunOptions& options, pipeline::ImageFileJob& job,
                std::vector<std::string>& notes) {
-  if (options.target) throw UsageError("a plan names its own target, so it takes no --on");
+  if (!options.targets.empty())
+    throw UsageError("a plan names its own target, so it takes no --on");
   refuse_overwriting({*options.plan}, options.output);
   const records::Plan plan = open_plan(*options.plan, options.model, notes);
   engines::Target target = engines::parse_target(plan.settings);
@@ -48,7 +51,8 @@ records::RunRecord run(const RunOptions& options) {
       .stop = options.stop};
   std::vector<std::string> notes;
   if (options.plan) take_plan(options, job, notes);
-  if (options.target) take_target(engines::parse_target(*options.target), job);
+  for (const std::string& text : options.targets) take_target(engines::parse_target(text), job);
+  if (job.targets.size() == 1) job.threads = job.targets.front().threads().value_or(job.threads);
   records::RunRecord record = pipeline::run_image_file(job);
   record.notes.insert(record.notes.begin(), notes.begin(), notes.end());
   record.seconds = now_seconds() - start;

@@ -9,7 +9,7 @@ struct RunOptions {
   std::filesystem::path model;
   std::filesystem::path input;
   std::filesystem::path output;
-  std::optional<std::string> target;
+  std::vector<std::string> targets;  // Several share the image.
   std::optional<int> threads;
   std::optional<int64_t> memory_bytes;
   std::optional<Size> tile;

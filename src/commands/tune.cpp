@@ -171,6 +171,13 @@ class TensorTuning {
 
 TuneRecord tune(const TuneOptions& options) {
   const double start_seconds = now_seconds();
+  for (const std::string& text : options.targets) {
+    const engines::Target target = engines::parse_target(text);
+    if (engines::tools::is_tool(target) && (options.most_p99_seconds || options.rate))
+      throw UsageError(
+          "{} tells only its usual call, and cannot be paced, so it takes no --max-p99 or --rate",
+          target.engine);
+  }
   if (auto record = tune_tiles(options, start_seconds)) return *std::move(record);
   if (!options.tiles.empty()) {
     throw UsageError(

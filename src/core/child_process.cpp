@@ -3,10 +3,12 @@
 #include <fcntl.h>
 #include <spawn.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <csignal>
 #include <cstring>
 
@@ -83,9 +85,14 @@ int ChildProcess::end() {
   return *status_;
 }
 
-std::string ChildProcess::output() const {
-  constexpr int64_t kKept = 1 << 16;
-  return output_.read_at(std::max<int64_t>(0, output_.size() - kKept), kKept);
+std::string ChildProcess::output(int64_t most_bytes) const {
+  const int64_t size = output_.size();
+  return output_.read_at(std::max<int64_t>(0, size - most_bytes), std::min(size, most_bytes));
+}
+
+void ChildProcess::forget_output(int64_t kept_bytes) const {
+  if (const int64_t old = output_.size() - kept_bytes; old > 0)
+    fallocate(output_.descriptor(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, old);
 }
 
 std::string describe_exit(int wait_status) {
@@ -95,6 +102,14 @@ std::string describe_exit(int wait_status) {
   if (WTERMSIG(wait_status) == SIGKILL) return "was killed, perhaps by the system for its memory";
   // NOLINTNEXTLINE(concurrency-mt-unsafe): the texts of real signals are constant.
   return fmt::format("crashed ({})", strsignal(WTERMSIG(wait_status)));
+}
+
+std::pair<File, File> connected_sockets() {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    throw system_error("a worker", "cannot connect to it");
+  }
+  return {File(ends[0]), File(ends[1])};
 }
 
 }  // namespace flatout

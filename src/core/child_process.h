@@ -32,7 +32,9 @@ class ChildProcess {
   // Kills it if it still runs, and returns its wait status.
   int end();
   // The end of what it wrote to its standard output and error.
-  std::string output() const;
+  std::string output(int64_t most_bytes = 1 << 16) const;
+  // Frees the memory of all but the end of that.
+  void forget_output(int64_t kept_bytes) const;
 
  private:
   File output_;
@@ -42,5 +44,8 @@ class ChildProcess {
 
 // "crashed (Segmentation fault)", "exited with status 3".
 std::string describe_exit(int wait_status);
+
+// For a channel. Throws Error.
+std::pair<File, File> connected_sockets();
 
 }  // namespace flatout

@@ -9,6 +9,7 @@
 #include <cmath>
 #include <ctime>
 #include <fstream>
+#include <map>
 #include <set>
 #include <sstream>
 #include <string>
@@ -110,14 +111,26 @@ int machine_processors() { return static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN)
 
 int usable_cores() { return within_quota(allowed_processors().size()); }
 
-int usable_physical_cores() {
-  std::set<int64_t> first_siblings;
+int usable_physical_cores() { return static_cast<int>(usable_core_list().size()); }
+
+std::vector<std::vector<int>> usable_core_list() {
+  std::map<int64_t, std::vector<int>> by_first_sibling;
   for (const int processor : allowed_processors()) {
     const fs::path folder = "/sys/devices/system/cpu/cpu" + std::to_string(processor);
-    first_siblings.insert(
-        read_number(folder / "topology/thread_siblings_list").value_or(processor));
+    by_first_sibling[read_number(folder / "topology/thread_siblings_list").value_or(processor)]
+        .push_back(processor);
   }
-  return within_quota(first_siblings.size());
+  std::vector<std::vector<int>> cores;
+  cores.reserve(by_first_sibling.size());
+  for (auto& entry : by_first_sibling) cores.push_back(std::move(entry.second));
+  cores.resize(within_quota(cores.size()));
+  return cores;
+}
+
+void keep_to_processors(const std::vector<int>& processors) {
+  cpu_set_t set{};
+  for (const int processor : processors) CPU_SET(processor, &set);
+  sched_setaffinity(0, sizeof(set), &set);
 }
 
 std::string processor_name() {

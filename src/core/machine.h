@@ -29,6 +29,10 @@ int machine_processors();
 int usable_cores();
 // The same, with the hyperthreads of a core counted once.
 int usable_physical_cores();
+// Those cores, each as its processors.
+std::vector<std::vector<int>> usable_core_list();
+// For this thread, and those that it starts. Processors that have gone are passed over.
+void keep_to_processors(const std::vector<int>& processors);
 std::string processor_name();
 int64_t available_memory_bytes();
 

@@ -72,9 +72,9 @@ using Rect = PerAxis<Range>;
 
 // Rectangles of `size`, or less at the edges, from left to right and then from the top.
 template <class Visit>
-void for_each_rectangle(Size whole, Size size, const Visit& visit) {
-  for (const Range rows : cut({0, whole[kY]}, size[kY])) {
-    for (const Range columns : cut({0, whole[kX]}, size[kX])) visit(Rect{rows, columns});
+void for_each_rectangle(Rect whole, Size size, const Visit& visit) {
+  for (const Range rows : cut(whole[kY], size[kY])) {
+    for (const Range columns : cut(whole[kX], size[kX])) visit(Rect{rows, columns});
   }
 }
 
@@ -84,6 +84,7 @@ struct Shape {
   Size size{};
 
   Range extent(Axis axis) const { return {0, size[axis]}; }
+  Rect area() const { return {extent(kY), extent(kX)}; }
   double pixels() const { return static_cast<double>(size[kY]) * static_cast<double>(size[kX]); }
   bool operator==(const Shape&) const = default;
 };

@@ -67,6 +67,24 @@ double parse_seconds(std::string_view text) {
   throw UsageError("'{}' is not a time such as 500ms, 30s or 2min", text);
 }
 
+double parse_rate(std::string_view text) {
+  std::string number = lower_case(text);
+  for (const std::string_view unit : {"/s", "hz", "fps"}) {
+    if (number.ends_with(unit)) number.resize(number.size() - unit.size());
+  }
+  const double rate = parse_positive(number);
+  if (rate < 0.01 || rate > 1e8)
+    throw UsageError("'{}' is not from 0.01 to 1e8 items a second", text);
+  return rate;
+}
+
+double parse_time_with_unit(std::string_view text) {
+  if (!text.empty() && std::isdigit(static_cast<unsigned char>(text.back())) != 0) {
+    throw UsageError("'{}' needs a unit, as in {}ms", text, text);
+  }
+  return parse_seconds(text);
+}
+
 double parse_share(std::string_view text) {
   const auto [number, unit] = number_and_unit(text);
   if (number >= 0 && unit == "%") return number / 100;

@@ -21,6 +21,10 @@ int64_t parse_count(std::string_view text, int64_t largest);
 double parse_positive(std::string_view text);
 // "30s", "500 ms", "2min"; a bare number is seconds. Throws UsageError.
 double parse_seconds(std::string_view text);
+// The same, for where a bare number might be milliseconds.
+double parse_time_with_unit(std::string_view text);
+// "20", "20Hz", "30fps". Throws UsageError.
+double parse_rate(std::string_view text);
 // "5%" or "0.05". Throws UsageError, also for a bare number of 1 or more, whose meaning is a guess.
 double parse_share(std::string_view text);
 // "4", "1,2,4" or "1..4096", or a list of those, in rising order. Of a range with over eight values

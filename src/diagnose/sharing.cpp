@@ -81,19 +81,24 @@ std::optional<Finding> devices_contend(const Sharing& sharing) {
   const double own_seconds = 1 / best.alone_per_second;
   const double cost_seconds = std::max(0.0, 1 - best.together_per_second / best.alone_per_second) /
                               (together - best.together_per_second);
+  // What one helper at its own full rate takes of the best device's time.
+  const Sharing::Member& helper = sharing.members[&best == sharing.members.data() ? 1 : 0];
+  const double lean = std::min(1.0, cost_seconds * helper.alone_per_second);
   return Finding{
       "devices-contend",
       fmt::format(
           "{}: {} a second against {}. Each query on {} costs {} {}, and it does a whole one "
-          "itself in {}. Shared, {}.",
+          "itself in {}. Shared, {}. At its own full rate {} would take {:.0f}% of {}'s time.",
           verdict_of(ratio, best.device), format_number(together),
           format_number(best.alone_per_second), fmt::join(helpers, " or "), best.device,
-          format_duration(cost_seconds), format_duration(own_seconds), fmt::join(changes, ", ")),
+          format_duration(cost_seconds), format_duration(own_seconds), fmt::join(changes, ", "),
+          helper.device, 100 * lean, best.device),
       {{"together_per_second", together},
        {"best_alone_per_second", best.alone_per_second},
        {"ratio", ratio},
        {"cost_per_query_ms", 1e3 * cost_seconds},
        {"own_query_ms", 1e3 * own_seconds},
+       {"lean_share", lean},
        {"ceiling_per_second", alone}},
       fmt::format("{} If they did not disturb each other, the ceiling would be {} a second.",
                   ratio < 1.02
@@ -102,6 +107,50 @@ std::optional<Finding> devices_contend(const Sharing& sharing) {
                                     100 * (ratio - 1)),
                   format_number(alone)),
       alone / together - 1};
+}
+
+std::optional<Finding> cores_contend(const CoreShortage& shortage) {
+  const auto& [wanted, cores, best_alone, together, split] = shortage;
+  if (wanted < 1.1 * cores) return std::nullopt;
+  Finding finding{
+      "cores-contend",
+      fmt::format(
+          "They compete for the host's cores: alone they keep {:.1f} busy in all, and there {} {}.",
+          wanted, cores == 1 ? "is" : "are", cores),
+      {{"wanted_cores", wanted},
+       {"cores", cores * 1.0},
+       {"together_per_second", together},
+       {"best_alone_per_second", best_alone}},
+      "Use the best one alone."};
+  if (!split) return finding;
+  finding.summary +=
+      fmt::format(" With the cores divided among them they do {} a second instead of {}.",
+                  format_number(*split), format_number(together));
+  finding.evidence.emplace_back("split_per_second", *split);
+  finding.gain = std::max(0.0, *split / together - 1);
+  if (*split > 1.03 * std::max(best_alone, together)) {
+    finding.advice = "Divide the cores.";
+  } else if (together > 1.03 * best_alone) {
+    finding.advice = "Dividing the cores gains nothing more.";
+  } else if (*split > 1.03 * together) {
+    finding.advice = "If all must run, divide the cores. Otherwise use the best one alone.";
+  }
+  return finding;
+}
+
+std::optional<Finding> memory_contends(const std::string& device, double beside_arithmetic,
+                                       double beside_traffic) {
+  if (beside_traffic > 0.9 * beside_arithmetic) return std::nullopt;
+  return Finding{
+      "memory-bandwidth",
+      fmt::format(
+          "They share the memory and its caches: on cores of its own, {} does {} a second beside a "
+          "neighbour that only computes, and {} beside one that streams through memory.",
+          device, format_number(beside_arithmetic), format_number(beside_traffic)),
+      {{"beside_arithmetic_per_second", beside_arithmetic},
+       {"beside_traffic_per_second", beside_traffic}},
+      "Move fewer bytes: a narrower precision, or a batch that fits the cache.",
+      beside_arithmetic / beside_traffic - 1};
 }
 
 Finding contention_unexplained(const Sharing& sharing) {

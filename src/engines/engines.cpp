@@ -8,6 +8,7 @@
 #include "engines/openvino/engine.h"
 #include "engines/ort/engine.h"
 #include "engines/tiles/runner.h"
+#include "engines/tools/tools.h"
 
 namespace flatout::engines {
 
@@ -19,11 +20,13 @@ std::span<const Engine> all_engines() {
 
 const Engine& engine_of(const Target& target) {
   std::vector<std::string_view> names;
-  for (const Engine& engine : all_engines()) {
-    names.push_back(engine.name);
-    if (engine.name != target.engine) continue;
-    engine.check(target);
-    return engine;
+  for (const auto family : {all_engines(), tools::all_tools()}) {
+    for (const Engine& engine : family) {
+      names.push_back(engine.name);
+      if (engine.name != target.engine) continue;
+      engine.check(target);
+      return engine;
+    }
   }
   throw UsageError("'{}' is not a target; the engines are {} (see 'flatout devices')",
                    target.name(), fmt::join(names, ", "));

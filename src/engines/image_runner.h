@@ -8,6 +8,7 @@
 #include "engines/target.h"
 #include "graph/network.h"
 #include "records/device_record.h"
+#include "records/run_record.h"
 
 namespace flatout::engines {
 
@@ -49,8 +50,11 @@ class ImageRunner {
   virtual std::optional<records::Placement> placement() const { return std::nullopt; }
   // The first row of the image that the result still depends on from `result_row` down.
   virtual int64_t first_row_needed(int64_t result_row) const = 0;
-  // Makes the whole result.
-  virtual void run(PixelSink& sink) = 0;
+  // Makes `area` of the result: all of it, unless the image can be cut exactly.
+  virtual void run_area(Rect area, PixelSink& sink) = 0;
+  void run(PixelSink& sink) { run_area(plan().result.area(), sink); }
+  // If several targets did the work.
+  virtual void describe_shares(records::RunRecord& /*record*/) const {}
 };
 
 // A job's tile in pixels of the result. The network must have a geometry.

@@ -185,4 +185,12 @@ Evidence read_evidence(const std::vector<fs::path>& paths) {
   return evidence;
 }
 
+std::vector<records::Run> read_tool_output(std::string text) {
+  const Lines lines = plain_lines(text);
+  Evidence evidence;
+  for (const auto read : {read_trtexec_log, read_benchmark_app_log, read_tflite_log})
+    read(lines, evidence);
+  return evidence.runs;
+}
+
 }  // namespace flatout::evidence

@@ -1,5 +1,7 @@
 #include "graph/model_file.h"
 
+#include <zlib.h>
+
 #include "core/file.h"
 #include "core/units.h"
 #include "graph/formats.h"
@@ -11,9 +13,7 @@ Format format_of(const std::filesystem::path& path) {
   const std::string start = File::open_input(path).read_at(0, 512);
   if (start.find("TFL3") == 4) return Format::kTflite;
   if (contains(start, "<net ")) return Format::kOpenVinoIr;
-  if (start.starts_with("ftrt") || start.starts_with("ptrt")) {
-    throw Error("is a built TensorRT engine; give the ONNX file that it was built from");
-  }
+  if (start.starts_with("ftrt") || start.starts_with("ptrt")) return Format::kTensorRtEngine;
   return Format::kOnnx;
 }
 
@@ -21,6 +21,7 @@ Format format_of(const std::filesystem::path& path) {
 
 std::string_view name_of(Format format) {
   if (format == Format::kOnnx) return "ONNX";
+  if (format == Format::kTensorRtEngine) return "a built TensorRT engine";
   return format == Format::kTflite ? "TFLite" : "OpenVINO IR";
 }
 
@@ -100,8 +101,24 @@ std::vector<LayerWork> declared_work(const ModelFile& model, const std::vector<D
                                                              shapes[i].begin() + 1));
     if (!is_the_same) return {};
   }
-  if (model.format == Format::kOnnx) return {};
+  if (model.format == Format::kOnnx || model.format == Format::kTensorRtEngine) return {};
   return model.format == Format::kTflite ? tflite_work(model) : ir_work(model);
+}
+
+std::string digest_of(const std::filesystem::path& model) {
+  std::vector<std::filesystem::path> paths = weight_files(model);
+  paths.insert(paths.begin(), model);
+  uLong checksum = 0;
+  int64_t total = 0;
+  for (const std::filesystem::path& path : paths) {
+    const File file = File::open_input(path);
+    for (int64_t at = 0; at < file.size(); at += kMegabyte) {
+      const std::string bytes = file.read_at(at, kMegabyte);
+      checksum = crc32(checksum, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+    }
+    total += file.size();
+  }
+  return fmt::format("{}:crc32:{:08x}", total, checksum);
 }
 
 }  // namespace flatout::graph

@@ -8,7 +8,7 @@
 // Any model of any format, as far as it takes to feed and measure it. Needs no engine.
 namespace flatout::graph {
 
-enum class Format : uint8_t { kOnnx, kOpenVinoIr, kTflite };
+enum class Format : uint8_t { kOnnx, kOpenVinoIr, kTflite, kTensorRtEngine };
 
 std::string_view name_of(Format format);
 
@@ -43,6 +43,9 @@ ModelFile read_model_file(const std::filesystem::path& path);
 
 // The other files that a model's weights are in. None if it can't be read.
 std::vector<std::filesystem::path> weight_files(const std::filesystem::path& path);
+
+// Of the file and its weights. It tells a mix-up or a new export, not a forgery. Throws Error.
+std::string digest_of(const std::filesystem::path& model);
 
 // Whether `shapes`, one for each input, change a size that the file fixes.
 bool overrides_fixed_sizes(const ModelFile& model, const std::vector<Dims>& shapes);

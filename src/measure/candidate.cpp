@@ -19,7 +19,10 @@ void Candidate::open(const Checks& checks) {
   try {
     result_.error.clear();
     result_.shapes = workload_->inputs().shapes().at(result_.batch);
-    check_outputs(checks);
+    Limits limits = workload_->limits();
+    limits.niche = checks.niche;
+    if (engines::tools::is_tool(target_)) return open_tool(limits);
+    check_outputs(checks, limits);
     // So long a call is its own warm-up.
     if (call_seconds_ > 4 * checks.warm_up_seconds) return;
     const Block last =
@@ -35,10 +38,20 @@ void Candidate::open(const Checks& checks) {
   }
 }
 
-void Candidate::check_outputs(const Checks& checks) {
+void Candidate::open_tool(const Limits& limits) {
+  if (load_.has_rate()) throw Error("{} cannot be paced, so it takes no rate", target_.engine);
+  // Proves a freed batch right.
+  if (!target_.option("file")) workload_->expected(result_.batch);
+  tool_ = std::make_unique<Tool>(*workload_, target_, result_.batch, limits);
+  const Block first = tool_->run_block(0, result_);
+  call_seconds_ = first.wall_seconds;
+  if (result_.blocks.empty()) result_.blocks.emplace_back(first).round = -1;
+}
+
+void Candidate::check_outputs(const Checks& checks, const Limits& limits) {
   const int64_t batch = result_.batch;
   const std::optional<Answers> expected = workload_->expected(batch);
-  worker_ = std::make_unique<Worker>(workload_->limits());
+  worker_ = std::make_unique<Worker>(limits);
   const messages::Open::Reply opened = open_in(*worker_, *workload_, target_, batch);
   result_.load_seconds = opened.load_seconds;
   result_.compile_seconds = opened.compile_seconds;
@@ -98,7 +111,19 @@ Runner Candidate::runner() {
   return {run, &result_.blocks, call_seconds_};
 }
 
+// The worker forgets its schedule when the load changes.
+void Candidate::empty_queue() {
+  if (load_.has_rate()) run_block({}, 0);
+}
+
+void Candidate::keep_busy(const std::stop_token& stop) {
+  if (tool_) return tool_->keep_busy(stop);
+  empty_queue();
+  while (!stop.stop_requested()) run_block(load_, load_.has_rate() ? 0.5 : 0.2);
+}
+
 Block Candidate::run_block(const records::Load& load, double seconds) {
+  if (tool_) return tool_->run_block(seconds, result_);
   const double limit_seconds = 10 + 20 * call_seconds_ * result_.streams;
   Block block =
       worker_->ask(messages::RunBlock{load, result_.batch, seconds}, "being timed", limit_seconds);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "measure/race.h"
-#include "measure/workload.h"
+#include "measure/tool.h"
 
 namespace flatout::measure {
 
@@ -24,12 +24,16 @@ class Candidate {
         nullptr;  // Its outputs are compared with this one's too, if it is a variant.
     double check_seconds = 1;
     double warm_up_seconds = 1.5;
+    Niche niche;
   };
   // Starts its worker, checks its outputs and warms it up, which leaves a block in its result
   // unless its calls are very long.
   void open(const Checks& checks);
-  bool is_open() const { return worker_ != nullptr; }
-  void close() { worker_.reset(); }
+  bool is_open() const { return worker_ || tool_; }
+  void close() {
+    worker_.reset();
+    tool_.reset();
+  }
 
   bool lacked_memory() const { return lacked_memory_; }
   // That its worker has used so far.
@@ -38,8 +42,16 @@ class Candidate {
   // For a race, which replaces the block from its warm-up.
   Runner runner();
 
+  // For use beside others. These throw Error too.
+  Block run_block(double seconds) { return run_block(load_, seconds); }
+  void empty_queue();
+  void keep_busy(const std::stop_token& stop);
+  // From the start of keep_busy until it is at work.
+  double lead_seconds() const { return tool_ ? tool_->start_seconds() : 0; }
+
  private:
-  void check_outputs(const Checks& checks);
+  void open_tool(const Limits& limits);
+  void check_outputs(const Checks& checks, const Limits& limits);
   Block run_block(const records::Load& load, double seconds);
   void fail(const Error& error);
 
@@ -48,6 +60,7 @@ class Candidate {
   records::Load load_;
   records::Result result_;
   std::unique_ptr<Worker> worker_;
+  std::unique_ptr<Tool> tool_;  // In its place, for a vendor's program.
   double call_seconds_ = 0;
   double cpu_seconds_ = 0;
 

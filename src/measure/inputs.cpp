@@ -51,7 +51,7 @@ auto about_flag(std::string_view flag, const Work& work) {
 }  // namespace
 
 Inputs::Inputs(graph::ModelFile model, const InputOptions& options)
-    : model_(std::move(model)), seed_(options.seed) {
+    : model_(with_named_inputs(std::move(model), options.shapes)), seed_(options.seed) {
   AskedShapes asked = about_flag("--shape", [&] { return parse_shapes(options.shapes, model_); });
   for (size_t i = 0; i < std::min(options.planned_shapes.size(), model_.inputs.size()); ++i) {
     if (options.planned_shapes[i].size() == model_.inputs[i].dims.size())

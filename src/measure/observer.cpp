@@ -38,7 +38,8 @@ records::Conditions Observer::conditions() const {
                                  .cores = usable_cores(),
                                  .seconds = total_.clock,
                                  .quota_cores = read_container_limits().cores,
-                                 .throttled_periods = total_.throttled_periods};
+                                 .throttled_periods = total_.throttled_periods,
+                                 .power = read_power_state()};
   if (total_.clock <= 0 || yardstick_.empty()) return conditions;
   conditions.foreign_cores =
       std::max(0.0, total_.time.busy_seconds - total_.own_cpu_seconds) / total_.clock;

@@ -179,6 +179,21 @@ size_t input_named(std::string_view name, const ModelFile& model) {
   throw UsageError("{} has no input '{}'; it has {}", model.path, name, fmt::join(names, ", "));
 }
 
+ModelFile with_named_inputs(ModelFile model, const std::vector<std::string>& texts) {
+  if (model.format != graph::Format::kTensorRtEngine) return model;
+  for (const std::string& text : texts) {
+    for (auto [name, dims] : read_entries(text)) {
+      if (name.empty())
+        throw UsageError("--shape: a built engine's inputs need their names, as in input={}", text);
+      dims.front() = -1;
+      model.inputs.push_back(
+          {.name = name, .dims = dims, .dim_names = std::vector<std::string>(dims.size())});
+      model.inputs.back().dim_names.front() = "batch";
+    }
+  }
+  return model;
+}
+
 AskedShapes parse_shapes(const std::vector<std::string>& texts, const ModelFile& model) {
   AskedShapes asked;
   size_t next = 0;

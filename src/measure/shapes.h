@@ -18,6 +18,9 @@ struct AskedShapes {
 // for each input in turn, and DIMENSION:8. Throws UsageError.
 AskedShapes parse_shapes(const std::vector<std::string>& texts, const graph::ModelFile& model);
 
+// A built engine doesn't show its inputs, so they are those that `texts` name, with a free batch.
+graph::ModelFile with_named_inputs(graph::ModelFile model, const std::vector<std::string>& texts);
+
 // Throws UsageError, with the names that there are.
 size_t input_named(std::string_view name, const graph::ModelFile& model);
 

@@ -143,6 +143,8 @@ void summarise(records::Result& result) {
   result.cpu_seconds_per_item = cpu_seconds / result.calls / static_cast<double>(result.batch);
   std::ranges::sort(latencies);
   result.p50_seconds = supported_quantile(latencies, 0.5);
+  // A vendor's tool tells only its median.
+  if (latencies.empty()) result.p50_seconds = total_cost(result.blocks, Goal::kLatency);
   result.p90_seconds = supported_quantile(latencies, 0.9);
   result.p99_seconds = supported_quantile(latencies, 0.99);
 }
@@ -210,6 +212,18 @@ void conclude(records::Results& results, Goal goal) {
   std::stable_partition(sorted.begin() + ranked, sorted.end(),
                         std::mem_fn(&records::Result::is_measured));
   results = std::move(sorted);
+}
+
+double latency_at(const records::Result& result, double quantile) {
+  std::vector<float> latencies;
+  for (const Block& block : result.blocks) {
+    for (const records::Call& call : block.samples) latencies.push_back(call.seconds);
+  }
+  if (latencies.empty()) return result.call_seconds();
+  std::ranges::sort(latencies);
+  return latencies[static_cast<size_t>(
+                       std::ceil(quantile * static_cast<double>(latencies.size()))) -
+                   1];
 }
 
 }  // namespace flatout::measure

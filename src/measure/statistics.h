@@ -28,6 +28,9 @@ Estimate cost_of(Blocks blocks, Goal goal);
 // The fewest calls that bound a quantile from above with 95% confidence: 5 for p50, 299 for p99.
 int64_t calls_to_support(double quantile);
 
+// However few the calls: with too few for the quantile, this is the slowest of them.
+double latency_at(const records::Result& result, double quantile);
+
 // Fills in the figures that come from the result's blocks.
 void summarise(records::Result& result);
 

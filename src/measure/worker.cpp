@@ -1,36 +1,20 @@
 #include "measure/worker.h"
 
-#include <sys/socket.h>
-#include <unistd.h>
-
 #include "core/clock.h"
 #include "core/machine.h"
-#include "core/shared_library.h"
 #include "core/units.h"
 #include "engines/library.h"
 #include "measure/wire.h"
 
 namespace flatout::measure {
-namespace {
-
 using messages::Status;
-
-std::pair<File, File> connected_sockets() {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    throw system_error("a worker", "cannot connect to it");
-  }
-  return {File(ends[0]), File(ends[1])};
-}
-
-}  // namespace
 
 Worker::Worker(Limits limits) : Worker(std::move(limits), connected_sockets()) {}
 
 Worker::Worker(Limits limits, std::pair<File, File> sockets)
     : limits_(std::move(limits)),
-      process_({own_library_folder() / "flatout-worker", std::to_string(getpid())},
-               {"TMPDIR=" + scratch_.value().path().string()}, sockets.second),
+      process_(worker_command(limits_.niche), {"TMPDIR=" + scratch_.value().path().string()},
+               sockets.second),
       channel_(std::move(sockets.first), [this] { watch(); }) {}
 
 template <class Request>

@@ -1,21 +1,13 @@
 #pragma once
 
-#include <stop_token>
-
 #include "core/child_process.h"
 #include "core/machine.h"
 #include "core/scratch_folder.h"
 #include "measure/channel.h"
+#include "measure/limits.h"
 #include "measure/messages.h"
 
 namespace flatout::measure {
-
-// What each worker is allowed.
-struct Limits {
-  int64_t memory_bytes = 0;
-  std::optional<double> timeout_seconds;  // For any one step; otherwise what the step suggests.
-  std::stop_token stop;
-};
 
 // An engine in a process of its own, which is suspended between requests. It ends with this object,
 // or with the thread that made this.

@@ -14,15 +14,6 @@ constexpr double kMostAnswerBytes = 128 * kMegabyte;
 // Three samples show a mixed-up order that two might not.
 constexpr int64_t kProofSamples = 3;
 
-graph::ModelFile read_named(const std::filesystem::path& path) {
-  File::open_input(path);
-  try {
-    return graph::read_model_file(path);
-  } catch (const Error& error) {
-    throw Error("{}: {}", path.string(), error.what());
-  }
-}
-
 bool has_no_number(const Tensor& tensor) {
   for (int64_t i = 0, count = tensor.count(); i < count; ++i) {
     if (std::isfinite(tensor.at(i))) return false;
@@ -38,6 +29,15 @@ void require_room(const Inputs& inputs, int64_t batch, const Limits& limits) {
 }
 
 }  // namespace
+
+graph::ModelFile read_named(const std::filesystem::path& path) {
+  File::open_input(path);
+  try {
+    return graph::read_model_file(path);
+  } catch (const Error& error) {
+    throw Error("{}: {}", path.string(), error.what());
+  }
+}
 
 double patience_seconds(const engines::Target& target) {
   return target.device == "cpu" ? 120 : 1800;
@@ -81,6 +81,7 @@ Workload::Workload(const std::filesystem::path& model, const InputOptions& optio
   }
   answers_.clear();
   inputs_.keep_samples(1);
+  if (first_failure.empty()) return;
   notes_.push_back("outputs are not checked, as no CPU engine gave a reference; " + first_failure);
 }
 

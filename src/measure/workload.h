@@ -54,6 +54,9 @@ class Workload {
   std::vector<bool> has_batch_;  // For each output.
 };
 
+// Throws Error, naming the file.
+graph::ModelFile read_named(const std::filesystem::path& path);
+
 // Opens the workload's model in `worker`, with the patience that the target deserves.
 messages::Open::Reply open_in(Worker& worker, const Workload& workload,
                               const engines::Target& target, int64_t batch, bool profiled = false);

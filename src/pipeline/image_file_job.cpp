@@ -2,6 +2,7 @@
 
 #include "core/machine.h"
 #include "engines/engines.h"
+#include "engines/shared/runner.h"
 #include "pipeline/output_rows.h"
 
 namespace flatout::pipeline {
@@ -25,12 +26,21 @@ class FileRun {
     });
     const Bands bands(reader_->info(), network->input_channels(), job_.input, job_.model);
     InputRows input(*reader_, bands, job_.input, job_.stop);
-    const engines::Target target = job_.target.value_or(engines::choose_target(*network).target);
+    const engines::Target target =
+        job_.targets.empty() ? engines::choose_target(*network).target : job_.targets.front();
     const auto runner = about_the_model([&] {
-      return engines::make_image_runner(
-          {*network, input.info().size, input, target, job_.threads, job_.tile,
-           [&](const Shape& result) { return budget(input, output_info(bands, result)); },
-           job_.stop, job_.grid});
+      const engines::ImageJob job{
+          *network,
+          input.info().size,
+          input,
+          target,
+          job_.threads,
+          job_.tile,
+          [&](const Shape& result) { return budget(input, output_info(bands, result)); },
+          job_.stop,
+          job_.grid};
+      return job_.targets.size() > 1 ? engines::shared::make_runner(job, job_.targets)
+                                     : engines::make_image_runner(job);
     });
     network.reset();
 
@@ -51,6 +61,7 @@ class FileRun {
                               .work_factor = plan.work_factor,
                               .memory_limit_bytes = job_.memory_bytes,
                               .notes = reader_->notes()};
+    runner->describe_shares(record);
     note_losses(info, losses, record);
     if (const auto placement = runner->placement()) note_placement(*placement, record);
     return record;
@@ -108,7 +119,7 @@ class FileRun {
 
   void note_placement(const records::Placement& placement, records::RunRecord& record) const {
     const std::string& precision = placement.precision;
-    const bool is_asked = job_.target && job_.target->precision() == "int8";
+    const bool is_asked = std::ranges::count(job_.targets, "int8", &engines::Target::precision) > 0;
     // A quantised model is exact in its own type.
     record.exact =
         precision == "fp32" || precision.empty() || (precision.starts_with("int8") && !is_asked);

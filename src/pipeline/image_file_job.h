@@ -17,7 +17,7 @@ struct ImageFileJob {
   std::filesystem::path model;
   std::filesystem::path input;
   std::filesystem::path output;
-  std::optional<engines::Target> target;  // Unset for the fastest that is exact.
+  std::vector<engines::Target> targets;  // None for the fastest that is exact.
   int threads = 1;
   int64_t memory_bytes = 0;
   std::optional<Size> tile;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/power.h"
 #include "records/finding.h"
 #include "records/result.h"
 
@@ -14,6 +15,7 @@ struct Conditions {
   double stolen_cores = 0;   // Withheld by a hypervisor.
   std::optional<double> quota_cores;
   int64_t throttled_periods = 0;
+  PowerState power;  // Just after the measuring.
   // The rate of a fixed piece of arithmetic between the rounds, which tells runs' machines apart.
   Estimate yardstick_flops_per_second;
 };

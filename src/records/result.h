@@ -81,6 +81,15 @@ struct ImageFigures {
   bool is_estimate = false;  // From the rate at another size.
 };
 
+// A result's place in a mix.
+struct Role {
+  std::string workload;
+  std::string phase;
+  std::optional<double> deadline_seconds;
+  double missed_share = 0;
+  double tail_seconds = 0;  // Its p99, however few its calls.
+};
+
 // How a result stands to the best of its own rank or, if it is that one, of the rank before.
 enum class Verdict : uint8_t { kBest, kTie, kUndecided, kSlower };
 
@@ -107,6 +116,7 @@ struct Result {
   std::optional<Agreement> with_first_model;
   std::optional<Profile> profile;
   std::optional<ImageFigures> image;
+  std::optional<Role> role;
 
   std::vector<Block> blocks;
   Estimate items_per_second;

@@ -15,7 +15,9 @@ struct RunRecord {
   Size input_size{};
   Size output_size{};
   std::string target;
-  std::string method;  // "streamed", "tiled" or "whole"
+  std::vector<std::pair<std::string, double>>
+      shares;          // Of the image, if several targets were given.
+  std::string method;  // "streamed", "tiled", "whole" or "shared"
   int threads = 0;
   Size tile{};  // In pixels of the output.
   bool exact = true;

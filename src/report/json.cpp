@@ -57,6 +57,9 @@ Json describe(const records::TileTable& table) {
 }
 
 std::string to_json(const records::RunRecord& run) {
+  Json shares = Json::array();
+  for (const auto& [target, share] : run.shares)
+    shares.push_back({{"target", target}, {"share", share}});
   return dump({
       {"format", kFormat},
       {"model", run.model},
@@ -65,6 +68,7 @@ std::string to_json(const records::RunRecord& run) {
       {"input_size", describe(run.input_size)},
       {"output_size", describe(run.output_size)},
       {"target", run.target},
+      {"shares", shares},
       {"method", run.method},
       {"threads", run.threads},
       {"output_tile", describe(run.tile)},

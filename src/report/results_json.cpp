@@ -44,7 +44,8 @@ Json figures_of(const Result& result) {
         {"low", if_ranked(ratio.low)},
         {"high", if_ranked(ratio.high)}}},
       {"calls", static_cast<int64_t>(result.calls)},
-      {"cpu_ms_per_item", 1e3 * result.cpu_seconds_per_item},
+      {"cpu_ms_per_item",
+       result.cpu_seconds_per_item > 0 ? Json(1e3 * result.cpu_seconds_per_item) : Json()},
       {"peak_rss_mb", megabytes(result.peak_rss_bytes)},
       {"load_ms", 1e3 * result.load_seconds},
       {"compile_ms", 1e3 * result.compile_seconds},
@@ -79,6 +80,12 @@ Json row_of(const Result& result) {
   row.update(figures);
   row["reference"] = describe(result.with_reference);
   row["first_model"] = describe(result.with_first_model);
+  if (const auto& role = result.role) {
+    row["workload"] = role->workload;
+    row["phase"] = role->phase;
+    row["deadline_ms"] = milliseconds(role->deadline_seconds);
+    row["missed_share"] = role->deadline_seconds ? Json(role->missed_share) : Json();
+  }
   if (const auto& image = result.image) {
     row["image"] = {{"seconds", image->seconds},
                     {"megapixels_per_second", image->pixels_per_second / 1e6},
@@ -105,6 +112,13 @@ Json describe(const Result& result) {
   return row;
 }
 
+Json describe(const Clock& clock) {
+  return {{"name", clock.name},
+          {"mhz", clock.mhz},
+          {"most_mhz", clock.most_mhz},
+          {"governor", or_null(clock.governor)}};
+}
+
 template <class Item>
 Json describe_all(const std::vector<Item>& items) {
   Json list = Json::array();
@@ -126,6 +140,8 @@ Json document_of(const records::BenchRecord& bench) {
         {"quota_cores", or_null(machine.quota_cores)},
         {"foreign_cores", machine.foreign_cores},
         {"stolen_cores", machine.stolen_cores},
+        {"power_mode", or_null(machine.power.mode)},
+        {"clocks", describe_all(machine.power.clocks)},
         {"yardstick_gflops", machine.yardstick_flops_per_second.value / 1e9}}},
       {"results", describe_all(bench.results)},
       {"findings", describe_all(bench.findings)},
@@ -220,8 +236,23 @@ std::string to_json(const records::TuneRecord& tune) {
   return dump(document);
 }
 
+std::string to_json(const records::MixRecord& mix) {
+  Json document = document_of(mix);
+  document["best_subset"] = mix.best_subset;
+  document["best_items_per_second"] = mix.best_subset.empty() ? Json() : Json(mix.best_per_second);
+  document["tried"] = Json::array();
+  for (const auto& [description, results] : mix.tried) {
+    Json rows = Json::array();
+    for (const Result& result : results) rows.push_back(row_of(result));
+    document["tried"].push_back({{"description", description}, {"results", rows}});
+  }
+  document["recipe"] = mix.recipe;
+  return dump(document);
+}
+
 std::string to_csv(const records::Results& results) {
   Result full{.with_reference = records::Agreement{}, .with_first_model = records::Agreement{}};
+  full.role = results.front().role;
   if (results.front().image) full.image = {records::TileOption{.work_factor = 1}};
   const Json columns = row_of(full).flatten();
   std::vector<std::string> cells;

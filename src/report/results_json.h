@@ -1,5 +1,6 @@
 #pragma once
 
+#include "records/mix_record.h"
 #include "records/tune_record.h"
 
 // Measurements for programs. The names are a promise: docs/bench.md and tune.md list them.
@@ -8,6 +9,7 @@ namespace flatout::report {
 std::string to_json(const records::Devices& devices);
 std::string to_json(const records::BenchRecord& bench);
 std::string to_json(const records::TuneRecord& tune);
+std::string to_json(const records::MixRecord& mix);
 
 // The figures of the JSON document, a result to a row.
 std::string to_csv(const records::Results& results);

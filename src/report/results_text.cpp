@@ -20,6 +20,9 @@ std::string duration_or(const std::optional<double>& seconds, const char* otherw
   return seconds ? format_duration(*seconds) : otherwise;
 }
 
+// A vendor's tool leaves some unknown.
+std::string if_known(double seconds) { return seconds > 0 ? format_duration(seconds) : ""; }
+
 std::string percent(double share) { return fmt::format("{:.0f}%", 100 * share); }
 
 std::string device_name(const std::string& name, records::DeviceKind kind) {
@@ -70,13 +73,13 @@ std::string tables(const Results& results) {
     speed.add({rank_of(*row), model, labels.target(*row), batch,
                format_number(row->items_per_second.value), spread_of(row->items_per_second),
                duration_or(row->p50_seconds, "-"), duration_or(row->p90_seconds, "-"),
-               duration_or(row->p99_seconds, "-"), format_duration(row->cpu_seconds_per_item),
+               duration_or(row->p99_seconds, "-"), if_known(row->cpu_seconds_per_item),
                format_bytes(static_cast<double>(row->peak_rss_bytes))});
     const records::Placement& placement = row->placement;
     const bool has_threads = placement.kind == records::DeviceKind::kCpu && placement.threads > 0;
     rest.add({model, labels.target(*row), labels.batches_vary() ? batch : "",
-              format_duration(row->load_seconds), format_duration(row->compile_seconds),
-              format_duration(row->first_call_seconds), duration_or(row->copies.in_seconds, ""),
+              if_known(row->load_seconds), if_known(row->compile_seconds),
+              if_known(row->first_call_seconds), duration_or(row->copies.in_seconds, ""),
               duration_or(row->copies.out_seconds, ""), placement.precision,
               error_of(row->with_reference), top1_of(row->with_reference),
               error_of(row->with_first_model), top1_of(row->with_first_model),
@@ -137,6 +140,8 @@ std::string heading(const records::BenchRecord& bench) {
   text += kLoads.at(static_cast<size_t>(bench.load.kind));
   if (bench.load.has_rate())
     text += fmt::format(" at {:g} items a second", bench.load.items_per_second);
+  if (!bench.conditions.power.mode.empty())
+    text += ", in power mode " + bench.conditions.power.mode;
   return wrapped(text, 2) + '\n';
 }
 

@@ -7,25 +7,13 @@ namespace {
 
 using records::Result;
 
-// With too few calls for the quantile, this is the slowest of them.
-double latency_at(const Result& result, double quantile) {
-  std::vector<float> latencies;
-  for (const measure::Block& block : result.blocks) {
-    for (const records::Call& call : block.samples) latencies.push_back(call.seconds);
-  }
-  if (latencies.empty()) return result.call_seconds();
-  std::ranges::sort(latencies);
-  return latencies[static_cast<size_t>(
-                       std::ceil(quantile * static_cast<double>(latencies.size()))) -
-                   1];
-}
-
 // Each limit's share that is used, and how to say that it is too much.
 std::vector<std::pair<double, std::string>> strains(const Demands& demands, const Result& result,
                                                     std::optional<double> tail) {
   std::vector<std::pair<double, std::string>> all;
   if (demands.p99_seconds) {
-    const double seconds = tail ? *tail * latency_at(result, 0.9) : latency_at(result, 0.99);
+    const double seconds =
+        tail ? *tail * measure::latency_at(result, 0.9) : measure::latency_at(result, 0.99);
     all.emplace_back(
         seconds / *demands.p99_seconds,
         fmt::format("its {} is {}, over {}", result.p99_seconds ? "p99" : "slowest call",

@@ -40,6 +40,7 @@ Points Space::starts(const Point& family, const Demands& demands) const {
     return {
         with_layout(first, is_cpu(family) ? std::max(all, streams.front()) : all, streams.front())};
   }
+  if (family.target.engine == "benchmark_model") return {first};
   const int64_t most = is_cpu(family) ? std::min<int64_t>(all, engines::kMaxStreams) : 2;
   if (wants_streams(demands) && most > 1) return {first, with_layout(first, all, most)};
   return {first};
@@ -50,7 +51,8 @@ Points Space::other_threads(const Point& family, const Point& point, const Deman
   const int64_t now_threads = *point.target.threads();
   const int64_t now_streams = point.target.streams();
   std::vector<int64_t> stream_counts = streams;
-  if (family.target.option("streams") || (streams.empty() && !wants_streams(demands))) {
+  if (family.target.option("streams") || family.target.engine == "benchmark_model" ||
+      (streams.empty() && !wants_streams(demands))) {
     stream_counts = {now_streams};
   } else if (streams.empty()) {
     stream_counts = {1, std::max<int64_t>(1, now_streams / 2), now_streams, 2 * now_streams,
@@ -92,10 +94,13 @@ Points Space::other_switches(const Point& family, const Point& point) {
   static constexpr std::array kSwitches{
       Switch{"ort", "denormals", "flush"}, Switch{"ort", "spin", "0"},
       Switch{"ort", "pin", "1"},           Switch{"openvino", "denormals", "flush"},
-      Switch{"openvino", "pin", "0"},      Switch{"openvino", "pin", "1"}};
+      Switch{"openvino", "pin", "0"},      Switch{"openvino", "pin", "1"},
+      Switch{"trtexec", "graph", "1"}};
   Points points;
   for (const auto& [engine, option, value] : kSwitches) {
-    if (point.target.engine != engine || !is_cpu(point) || family.target.option(option)) continue;
+    if (point.target.engine != engine || (!is_cpu(point) && point.target.engine != "trtexec") ||
+        family.target.option(option))
+      continue;
     // A lone thread has no pool.
     const bool is_idle = point.target.engine == "ort" && point.target.threads_a_stream() == 1 &&
                          option != std::string_view("denormals");

@@ -1,4 +1,5 @@
-// flatout-worker PARENT: answers the requests of measure/messages.h until its parent goes.
+// flatout-worker PARENT PROCESSORS PRIORITY [COMMAND...]: answers the requests of
+// measure/messages.h, or watches over a command, until its parent goes.
 
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -13,6 +14,7 @@
 #include "engines/engines.h"
 #include "engines/routes.h"
 #include "measure/load_driver.h"
+#include "measure/program.h"
 #include "measure/wire.h"
 
 namespace flatout::measure {
@@ -102,8 +104,10 @@ class Server {
 
 int main(int argc, char** argv) {
   // This reaches a suspended or hung worker too. The parent may have gone before it was set.
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  if (argc != 2 || argv[1] != std::to_string(getppid())) {
+  // One that watches over a command must outlive its parent, to clear up.
+  constexpr int kOwnArguments = 4;
+  if (argc == kOwnArguments) prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (argc < kOwnArguments || argv[1] != std::to_string(getppid())) {
     std::cerr << "flatout starts this program itself\n";
     return 2;
   }
@@ -111,11 +115,17 @@ int main(int argc, char** argv) {
   std::ofstream("/proc/self/oom_score_adj") << 1000;
   const rlimit no_dump{};
   setrlimit(RLIMIT_CORE, &no_dump);
-  // So that a paced call starts when it is due.
-  prctl(PR_SET_TIMERSLACK, 1);
   try {
+    flatout::measure::enter_niche(argv[2], argv[3]);
+    if (argc > kOwnArguments) {
+      flatout::measure::watch_over(argv + kOwnArguments);
+      std::_Exit(0);
+    }
+    // So that a paced call starts when it is due.
+    prctl(PR_SET_TIMERSLACK, 1);
     flatout::measure::serve();
-  } catch (const std::exception&) {
+  } catch (const std::exception& error) {
+    std::cerr << error.what() << '\n';
     return 1;
   }
 }

@@ -36,8 +36,8 @@ class Runner : public ImageRunner {
            frame_.image_offset[kY];
   }
 
-  void run(PixelSink& sink) override {
-    for_each_rectangle(plan_.result.size, plan_.rectangle,
+  void run_area(Rect whole, PixelSink& sink) override {
+    for_each_rectangle(whole, plan_.rectangle,
                        [&](Rect area) { executor_.run(area, step_bytes_, source_, sink); });
   }
 

@@ -41,7 +41,7 @@ class Streamer : public Session {
     for (int64_t item = 0; item < input_.dims.front(); ++item) {
       TensorPixels source(input_, layout_, item);
       TensorPixels sink(output_, frame_.graph.output_layout, item);
-      for_each_rectangle(frame_.result().size, plan_.rectangle,
+      for_each_rectangle(frame_.result().area(), plan_.rectangle,
                          [&](Rect area) { executor_.run(area, plan_.step_bytes, source, sink); });
     }
   }

@@ -38,7 +38,8 @@ class GridRunner : public ImageRunner {
     return grid_.span(kY, row).input.begin;
   }
 
-  void run(PixelSink& sink) override {
+  // A plan names one target, so this is always the whole.
+  void run_area(Rect /*whole*/, PixelSink& sink) override {
     for (const Range batch : cut({0, tiles()}, batch_)) {
       std::vector<Size> origins;
       for (int64_t tile = batch.begin; tile < batch.end; ++tile) {

@@ -58,8 +58,8 @@ class OpaqueRunner : public ImageRunner {
   }
   int64_t first_row_needed(int64_t /*result_row*/) const override { return INT64_MAX; }
 
-  void run(PixelSink& sink) override {
-    for_each_rectangle(plan_.result.size, {16, plan_.result.size[kX]}, [&](Rect area) {
+  void run_area(Rect whole, PixelSink& sink) override {
+    for_each_rectangle(whole, {16, plan_.result.size[kX]}, [&](Rect area) {
       TensorPixels(output_, layout_).write_to(sink, {}, area);
       sink.finished(area);
     });

@@ -40,8 +40,8 @@ class TiledRunner : public ImageRunner {
     return tiling_.first_row_needed(result_row);
   }
 
-  void run(PixelSink& sink) override {
-    for_each_rectangle(plan_.result.size, plan_.rectangle, [&](Rect area) {
+  void run_area(Rect whole, PixelSink& sink) override {
+    for_each_rectangle(whole, plan_.rectangle, [&](Rect area) {
       run_or_split(area, sink);
       sink.finished(area);
     });

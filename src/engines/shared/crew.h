@@ -1,0 +1,54 @@
+#pragma once
+
+#include <mutex>
+
+#include "engines/image_runner.h"
+
+namespace flatout::engines::shared {
+
+// One of several targets that may work on an image.
+struct Hand {
+  Target target;
+  int threads = 1;
+  std::unique_ptr<ImageRunner> runner;  // Opened when it is first needed.
+  bool has_failed = false;
+  double pixels_per_second = 0;
+  double done_pixels = 0;
+};
+
+// Opens targets for one job, gives them work, and remembers which have failed.
+class Crew {
+ public:
+  // The native engine comes first.
+  Crew(const ImageJob& job, const std::vector<Target>& targets);
+
+  std::vector<Hand>& hands() { return hands_; }
+  const std::vector<Hand>& hands() const { return hands_; }
+  const graph::Network& network() const { return network_; }
+  // For those that are opened from now on: each plans with `share` of what `held_bytes` leave.
+  void divide_memory(double held_bytes, double share);
+
+  // These return whether it succeeded, and throw only Cancelled. Different hands may work at once.
+  bool open(Hand& hand);
+  bool work(Hand& hand, Rect area, PixelSink& sink);
+
+  // The fastest that is known, or else the first that opens. Throws the first failure if none is
+  // left.
+  Hand& best();
+  const std::vector<std::string>& failures() const { return failures_; }
+
+ private:
+  template <class Work>
+  bool attempt(Hand& hand, const Work& work);
+
+  graph::Network network_;
+  ImageJob job_;
+  std::vector<Hand> hands_;
+  std::mutex mutex_;
+  std::exception_ptr first_failure_;
+  std::vector<std::string> failures_;
+  double held_bytes_ = 0;
+  double share_ = 1;
+};
+
+}  // namespace flatout::engines::shared

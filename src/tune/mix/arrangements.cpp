@@ -1,0 +1,92 @@
+#include "tune/mix/arrangements.h"
+
+#include <set>
+
+#include "engines/tools/tools.h"
+#include "tune/mix/mixes.h"
+
+namespace flatout::tune {
+namespace {
+
+bool is_urgent(const Part& part) { return part.deadline_seconds.has_value(); }
+
+// A DLA needs the GPU for its reformats and fallback.
+std::string accelerator_of(const Part& part) {
+  const std::string& device = part.target.device;
+  if (part.workload == nullptr || device == "cpu") return "";
+  return device.starts_with("npu") || device == "external" || device == "nnapi" ? "npu" : "gpu";
+}
+
+template <class Change>
+Parts with_others(Parts parts, const Change& change) {
+  for (size_t i = 0; i < parts.size(); ++i) {
+    if (!is_urgent(parts[i])) change(parts[i], i);
+  }
+  return parts;
+}
+
+Parts without_spinning(Parts parts) {
+  for (Part& part : parts) {
+    if (part.target.engine == "ort") part.target.options["spin"] = "0";
+  }
+  return parts;
+}
+
+void add_for_accelerators(const Parts& parts, const std::vector<double>& rates,
+                          std::vector<Arrangement>& all) {
+  const auto is_in_the_way = [&](const Part& part) {
+    return !is_urgent(part) && !engines::tools::is_tool(part.target) &&
+           std::ranges::any_of(parts, [&](const Part& other) {
+             return is_urgent(other) && share_accelerator(part, other);
+           });
+  };
+  if (std::ranges::none_of(parts, is_in_the_way)) return;
+  const Parts shorter = with_others(parts, [&](Part& part, size_t) {
+    if (is_in_the_way(part)) part.batch = part.workload->inputs().shapes().unit_batch;
+  });
+  if (!std::ranges::equal(parts, shorter, {}, &Part::batch, &Part::batch))
+    all.push_back({"the others in shorter calls", shorter});
+  all.push_back({"the others in their shortest calls, at a quarter of their rate",
+                 with_others(shorter, [&](Part& part, size_t i) {
+                   if (is_in_the_way(part)) part.load = {records::Load::Kind::kPaced, rates[i] / 4};
+                 })});
+}
+
+}  // namespace
+
+bool share_accelerator(const Part& first, const Part& second) {
+  return !accelerator_of(first).empty() && accelerator_of(first) == accelerator_of(second);
+}
+
+std::vector<Arrangement> arrangements_for(const Parts& parts, const std::vector<double>& rates,
+                                          const std::vector<std::vector<int>>& cores) {
+  const auto yielding = [](const Parts& from) {
+    return with_others(from, [](Part& part, size_t) { part.niche.yields = true; });
+  };
+  std::vector<Arrangement> all;
+  const bool has_others = !std::ranges::all_of(parts, is_urgent);
+  if (has_others) all.push_back({"the others at idle priority", yielding(parts)});
+  if (std::ranges::any_of(parts, [](const Part& part) { return part.target.engine == "ort"; })) {
+    all.push_back({has_others ? "the others at idle priority, and no spinning" : "no spinning",
+                   yielding(without_spinning(parts))});
+  }
+  // The urgent ones have cores each; the others share what is left.
+  const auto urgent = static_cast<size_t>(std::ranges::count_if(parts, is_urgent));
+  const size_t most = (cores.size() - (has_others ? 1 : 0)) / urgent;
+  for (const size_t each : std::set{std::min<size_t>(1, most), (most + 1) / 2, most}) {
+    if (each == 0) continue;
+    Parts divided = parts;
+    size_t given = 0;
+    for (Part& part : divided) {
+      const auto all_cores = std::span(cores);
+      confine(part, is_urgent(part) ? all_cores.subspan(each * given++, each)
+                                    : all_cores.subspan(each * urgent));
+    }
+    all.push_back(
+        {counted(static_cast<int64_t>(each), "core") + " set apart for each deadline", divided});
+  }
+  add_for_accelerators(yielding(parts), rates, all);
+  return all;
+}
+
+}  // namespace flatout::tune

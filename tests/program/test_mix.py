@@ -1,0 +1,169 @@
+"""`mix`, and `run` on several targets. How well its advice works is for the benchmarks to judge."""
+
+import json
+import os
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from pytest import approx
+
+import ailments
+from program import BINARY, EXAMPLE
+
+two_cores = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two cores")
+PACED = '[[workload]]\nname = "camera"\nmodel = "model.onnx"\nrate = "50Hz"\ndeadline = "{}"\n'
+
+
+def write_workloads(flatout, *entries):
+    flatout.model(ailments.convolutions())
+    (flatout.folder / "mix.toml").write_text("\n".join(entries))
+    return "mix.toml"
+
+
+def command(*words, **keys):
+    lines = [f"{key} = {json.dumps(value)}" for key, value in {"command": words, **keys}.items()]
+    return "\n".join(["[[workload]]", *lines, ""])
+
+
+@two_cores
+def test_two_cpu_engines_contend_for_the_cores(flatout):
+    flags = ["--on", "ort:cpu", "--on", "openvino:cpu", "--budget", 4, "--csv", "out.csv"]
+    report = flatout.json("mix", flatout.model(ailments.convolutions()), *flags)
+    assert [row["phase"] for row in report["results"]] == ["alone"] * 2 + ["together"] * 2 + [
+        "split"
+    ] * 2
+    contend = report["findings"][0]
+    together = sum(row["items_per_second"] for row in report["results"][2:4])
+    assert (contend["id"], contend["evidence"]["together_per_second"]) == (
+        "devices-contend",
+        approx(together),
+    )
+    assert len(report["recipe"]) == len(report["best_subset"]) > 0
+    assert len((flatout.folder / "out.csv").read_text().splitlines()) == 7
+
+
+def test_a_target_that_cannot_run_is_one_failed_row(flatout):
+    flags = ["--on", "ort:cpu", "--on", "ort:cuda", "--on", "ort:cpu", "--budget", 1, "--json"]
+    result = flatout.call("mix", flatout.model(ailments.convolutions()), *flags)
+    rows = json.loads(result.stdout)["results"]
+    assert result.returncode == 1
+    assert [row["workload"] for row in rows if row["status"] == "failed"] == ["ort:cuda"]
+    assert {row["workload"] for row in rows if row["phase"] == "together"} == {
+        "ort:cpu",
+        "ort:cpu (2)",
+    }
+
+
+def test_workloads_report_their_tails_and_misses(flatout):
+    hog = '[[workload]]\nname = "hog"\nmodel = "model.onnx"\non = "openvino:cpu"\n'
+    entries = [PACED.format("1us"), hog, command("sleep", "0.02", rate=5, deadline="10s")]
+    report = flatout.json("mix", write_workloads(flatout, *entries), "--budget", 4)
+    rows = {(row["workload"], row["phase"]): row for row in report["results"]}
+    assert [rows[name, "together"]["missed_share"] for name in ("camera", "hog", "sleep")] == [
+        1,
+        None,
+        0,
+    ]
+    assert rows["sleep", "alone"]["items_per_second"] == approx(5, rel=0.5)
+    assert "even alone" in report["findings"][0]["summary"]
+
+
+def descendants(mark):
+    def holds_mark(path):
+        try:
+            return mark.encode() in path.read_bytes()
+        except OSError:
+            return False
+
+    return [path for path in Path("/proc").glob("[0-9]*/environ") if holds_mark(path)]
+
+
+@pytest.mark.parametrize("ending", ["done", "error", "limit", signal.SIGINT, signal.SIGKILL])
+def test_nothing_outlives_it_not_even_a_daemon(flatout, ending):
+    stubborn = "trap '' TERM INT HUP; (setsid sleep 300 &); touch started; "
+    entry = command(
+        "sh",
+        "-c",
+        stubborn + ("exit 3" if ending == "error" else "sleep 300"),
+        long_running=ending != "limit",
+        start_up="0.1s",
+    )
+    flags = [
+        "--budget",
+        "1" if ending == "done" else "20",
+        "--timeout",
+        "4" if ending == "limit" else "60",
+    ]
+    mark = f"MARK_{os.getpid()}_{ending}"
+    with subprocess.Popen(
+        [BINARY, "mix", write_workloads(flatout, PACED.format("1s"), entry), *flags],
+        cwd=flatout.folder,
+        env=os.environ | {mark: "1", "TMPDIR": str(flatout.folder)},
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        text=True,
+    ) as process:
+        while not (flatout.folder / "started").exists():
+            assert process.poll() is None or (flatout.folder / "started").exists()
+            time.sleep(0.02)
+        if not isinstance(ending, str):
+            process.send_signal(ending)
+        errors = process.communicate(timeout=100)[1]
+    assert process.returncode == {"done": 0, "error": 1, "limit": 1}.get(
+        ending, -ending if isinstance(ending, int) else 0
+    )
+    assert {"error": "status 3", "limit": "long_running"}.get(ending, "") in errors
+    for _ in range(100 * (ending == signal.SIGKILL)):
+        time.sleep(0.05 * bool(descendants(mark)))
+    assert descendants(mark) == []
+
+
+@pytest.mark.parametrize(
+    ("entry", "words"),
+    [
+        ("", "takes 2 to 8"),
+        ("[[workload]\n", "line 7"),
+        ('[[workload]]\nmodel = "model.onnx"\ndedline = "1ms"', "line 9: dedline"),
+        ('[[workload]]\nmodel = "model.onnx"\nrate = 5\ndeadline = 20', "needs a unit"),
+        ('[[workload]]\nmodel = "model.onnx"\ndeadline = "20ms"', "needs a rate"),
+        ('[[workload]]\ncommand = "a | b"', "must be a list"),
+        ('[[workload]]\nmodel = "gone.onnx"', "gone.onnx"),
+        (PACED.format("1ms"), "two workloads are named"),
+    ],
+)
+def test_a_wrong_workloads_file_is_named_with_the_cause(flatout, entry, words):
+    assert words in flatout.refusal("mix", write_workloads(flatout, PACED.format("9ms"), entry))
+
+
+def test_wrong_usage(flatout):
+    assert "two targets" in flatout.refusal("mix", EXAMPLE[0], "--on", "ort:cpu", status=2)
+    file = write_workloads(flatout, PACED.format("9ms"), command("true"))
+    assert "model.onnx" in flatout.refusal("mix", file, "--csv", "model.onnx")
+
+
+@two_cores
+@pytest.mark.parametrize(
+    ("targets", "workers"),
+    [
+        (["native:cpu,threads=1", "ort:cpu,threads=1"], 2),
+        (["ort:cpu", "openvino:cpu"], 2),
+        (["ort:cpu", "native:cpu"], 1),
+        (["ort:cuda", "ort:cpu"], 1),
+    ],
+)
+def test_run_on_several_targets_gives_the_result_of_one(flatout, targets, workers):
+    pixels = np.random.default_rng(0).random((700, 1100, 3), np.float32)
+    expected, _ = flatout.run(EXAMPLE[0], pixels)
+    result, report = flatout.run(EXAMPLE[0], pixels, *(f"--on={target}" for target in targets))
+    assert np.abs(result - expected).max() < 1e-4
+    shares = [entry["share"] for entry in report["shares"]]
+    assert (sum(shares), np.count_nonzero(shares), report["exact"]) == (approx(1), workers, True)
+    assert ("ort:cuda failed" in " ".join(report["notes"])) == ("ort:cuda" in targets)
+
+
+def test_run_fails_when_all_its_targets_do(flatout):
+    flatout.refusal("run", *EXAMPLE, "out.png", "--on", "ort:cuda", "--on", "ort:tensorrt")
