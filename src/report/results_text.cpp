@@ -234,7 +234,10 @@ std::string to_text(const records::Findings& findings) {
   std::string text;
   for (const records::Finding& finding : findings) {
     text += '\n' + wrapped("* " + finding.summary +
-                               (finding.subject.empty() ? "" : " [" + finding.subject + "]"),
+                               (contains(finding.summary, " " + finding.subject) ||
+                                        finding.summary.starts_with(finding.subject)
+                                    ? ""
+                                    : " [" + finding.subject + "]"),
                            2);
     if (!finding.advice.empty()) text += "  " + wrapped(finding.advice, 2);
   }

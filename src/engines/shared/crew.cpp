@@ -53,8 +53,10 @@ bool Crew::open(Hand& hand) {
 bool Crew::work(Hand& hand, Rect area, PixelSink& sink) {
   const double pixels = Shape{1, {area[kY].size(), area[kX].size()}}.pixels();
   return pixels == 0 || attempt(hand, [&] {
-           hand.pixels_per_second =
-               pixels / seconds_taken([&] { hand.runner->run_area(area, sink); });
+           const double rate = pixels / seconds_taken([&] { hand.runner->run_area(area, sink); });
+           // A scrap is mostly halo, and says little.
+           if (pixels > hand.timed_pixels / 2)
+             std::tie(hand.pixels_per_second, hand.timed_pixels) = std::pair(rate, pixels);
            hand.done_pixels += pixels;
          });
 }

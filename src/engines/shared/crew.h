@@ -13,6 +13,7 @@ struct Hand {
   std::unique_ptr<ImageRunner> runner;  // Opened when it is first needed.
   bool has_failed = false;
   double pixels_per_second = 0;
+  double timed_pixels = 0;  // That the rate is from.
   double done_pixels = 0;
 };
 

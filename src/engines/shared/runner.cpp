@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <future>
+#include <map>
 #include <ranges>
 
 #include "core/clock.h"
@@ -137,31 +138,80 @@ class SharedRunner : public ImageRunner {
                          [&](Hand* hand) { return crew_.open(*hand); });
   }
 
-  // Each does a small piece or two alone. Returns the columns that are left.
-  Range try_each(Rect band, PixelSink& sink) {
+  // Hands on the CPU whose threads don't fit the cores together.
+  Hands rivals() const {
+    Hands on_cpu;
+    std::ranges::copy_if(team_, std::back_inserter(on_cpu),
+                         [](const Hand* hand) { return hand->target.device == "cpu"; });
+    int threads = 0;
+    for (const Hand* hand : on_cpu) threads += hand->threads;
+    return threads > usable_cores() ? on_cpu : Hands();
+  }
+
+  // Each rival does a wide piece alone, and the fastest stays. Returns the columns that are left.
+  Range settle_rivals(Rect band, PixelSink& sink) {
+    const Hands hands = rivals();
     Range left = band[kX];
+    const int64_t width = left.size() / (2 * std::ssize(hands) + 1);
+    // The first call of each sets it up.
     for (int turn = 0; turn < 2; ++turn) {
-      for (Hand* hand : team_) {
-        // A first call may compile, but a second is worth only a little of the job's time.
-        const double piece_share =
-            static_cast<double>(kPiece * band[kY].size()) / plan_.result.pixels();
-        const bool is_dear =
-            hand->pixels_per_second < 20 * piece_share * crew_.best().pixels_per_second;
-        if (hand->has_failed || (turn > 0 && is_dear)) continue;
-        if (crew_.work(*hand, {band[kY], Range{left.begin, left.begin + kPiece}}, sink))
-          left.begin += kPiece;
+      for (Hand* hand : hands) {
+        if (!hand->has_failed &&
+            crew_.work(*hand, {band[kY], Range{left.begin, left.begin + width}}, sink))
+          left.begin += width;
       }
     }
-    std::ranges::stable_sort(team_, std::greater(), &Hand::pixels_per_second);
-    const double fastest = crew_.best().pixels_per_second;
-    int threads = 0;
-    std::erase_if(team_, [&](const Hand* hand) {
-      if (hand->has_failed || hand->pixels_per_second < 0.05 * fastest) return true;
-      const bool is_first_on_cpu = threads == 0;
-      threads += hand->target.device == "cpu" ? hand->threads : 0;
-      return hand->target.device == "cpu" && !is_first_on_cpu && threads > usable_cores();
+    std::erase_if(team_, [&](Hand* hand) {
+      return hand->has_failed || (std::ranges::count(hands, hand) > 0 &&
+                                  hand != std::ranges::max(hands, {}, [](const Hand* each) {
+                                    return each->has_failed ? 0 : each->pixels_per_second;
+                                  }));
     });
     return left;
+  }
+
+  // All take ever wider pieces at once, while they'd finish them before the fastest could all the
+  // rest.
+  void try_together(Rect band, PixelSink& sink) {
+    std::mutex mutex;
+    std::vector<Range> undone;
+    Range left = band[kX];
+    double fastest = 0;
+    const auto next_piece = [&](const Hand& hand, int64_t width) {
+      const std::scoped_lock lock(mutex);
+      fastest = std::max(fastest, hand.pixels_per_second);
+      const bool is_late =
+          width > kPiece && hand.pixels_per_second<fastest&& static_cast<double>(width) *
+                                                   fastest> static_cast<double>(left.size()) *
+                                hand.pixels_per_second;
+      const Range piece = Range{left.begin, left.begin + (is_late ? 0 : width)}.within(left);
+      left.begin += piece.size();
+      return piece;
+    };
+    each_at_once([&](Hand& hand) {
+      for (int64_t width = kPiece;; width *= 3) {
+        const Range piece = next_piece(hand, width);
+        if (piece.empty()) return;
+        if (crew_.work(hand, {band[kY], piece}, sink)) continue;
+        const std::scoped_lock lock(mutex);
+        return undone.push_back(piece);
+      }
+    });
+    undone.push_back(left);
+    for (const Range columns : undone) finish_alone({band[kY], columns}, sink);
+    std::erase_if(team_, [&](const Hand* hand) {
+      return hand->has_failed || hand->pixels_per_second < 0.05 * fastest;
+    });
+    std::ranges::stable_sort(team_, std::greater(), &Hand::pixels_per_second);
+  }
+
+  template <class Work>
+  void each_at_once(const Work& work) {
+    std::vector<std::future<void>> outcomes;
+    outcomes.reserve(team_.size());
+    for (Hand* hand : team_)
+      outcomes.push_back(std::async(std::launch::async, work, std::ref(*hand)));
+    for (std::future<void>& outcome : outcomes) outcome.get();
   }
 
   void finish_alone(Rect area, PixelSink& sink) {
@@ -173,52 +223,51 @@ class SharedRunner : public ImageRunner {
   void work_together(Rect band, PixelSink& sink) {
     double speed = 0;
     for (const Hand* hand : team_) speed += hand->pixels_per_second;
-    std::vector<Rect> parts;
-    std::vector<std::future<bool>> outcomes;
+    std::map<const Hand*, Rect> parts;
     Range left = band[kX];
-    for (Hand* hand : team_ | std::views::reverse) {
+    for (const Hand* hand : team_ | std::views::reverse) {
       const auto fair =
           std::llround(static_cast<double>(band[kX].size()) * hand->pixels_per_second / speed);
       const int64_t width =
           hand == team_.front() ? left.size() : std::min(left.size(), round_down(fair, kPiece / 2));
-      const Rect part = parts.emplace_back(Rect{band[kY], Range{left.begin, left.begin + width}});
+      parts[hand] = {band[kY], Range{left.begin, left.begin + width}};
       left.begin += width;
-      outcomes.push_back(std::async(std::launch::async,
-                                    [&, hand, part] { return crew_.work(*hand, part, sink); }));
     }
-    for (const std::future<bool>& outcome : outcomes) outcome.wait();
-    for (size_t i = 0; i < parts.size(); ++i) {
-      if (!outcomes[i].get()) finish_alone(parts[i], sink);
+    each_at_once([&](Hand& hand) { crew_.work(hand, parts.at(&hand), sink); });
+    for (const auto& [hand, part] : parts) {
+      if (hand->has_failed) finish_alone(part, sink);
     }
     std::erase_if(team_, [](const Hand* hand) { return hand->has_failed; });
   }
 
-  // The first band shows what the best does alone. Those after it must do better.
+  // The first band is a trial, and the second shows what the best does alone. The rest must do
+  // better.
   void share(Rect area, WatchedSink& sink) {
     BandSink quiet(sink);
     const auto halo =
         static_cast<double>(tiling_->geometry(kY).scaled(2 * tiling_->geometry(kY).halo_px()));
     double alone = 0;
-    int slow_bands = 0;
     for (const Range rows : cut(area[kY], band_rows_)) {
       if (team_.size() < 2) return;
       const Rect band{rows, area[kX]};
-      const auto cuts = static_cast<double>(alone == 0 ? 2 * team_.size() : team_.size() - 1);
+      const auto cuts = static_cast<double>(rows.begin == 0 ? 3 * team_.size() : team_.size() - 1);
+      overlap_pixels_ +=
+          halo * (static_cast<double>(area[kX].size()) + cuts * static_cast<double>(rows.size()));
       sink.await(rows.end);
-      if (alone == 0) {
-        finish_alone({rows, try_each(band, quiet)}, quiet);
+      if (rows.begin == 0) {
+        const Rect rest{rows, settle_rivals(band, quiet)};
+        team_.size() > 1 ? try_together(rest, quiet) : finish_alone(rest, quiet);
+      } else if (alone == 0) {
+        finish_alone(band, quiet);
         alone = crew_.best().pixels_per_second;
       } else {
         const double seconds = seconds_taken([&] { work_together(band, quiet); });
-        slow_bands = static_cast<double>(rows.size() * area[kX].size()) / seconds < 1.03 * alone
-                         ? slow_bands + 1
-                         : 0;
-        // The first shares come from small pieces, and may be far off.
-        if (slow_bands > 1 && !team_.empty()) team_.pop_back();
+        // Streaming on, without bands, is worth a little more.
+        if (static_cast<double>(rows.size() * area[kX].size()) / seconds < 1.05 * alone &&
+            !team_.empty())
+          team_.pop_back();
         plan_.method = "shared";
       }
-      overlap_pixels_ +=
-          halo * (static_cast<double>(area[kX].size()) + cuts * static_cast<double>(rows.size()));
       sink.finished(band);
     }
   }

@@ -25,9 +25,15 @@ Parts with_others(Parts parts, const Change& change) {
   return parts;
 }
 
-Parts without_spinning(Parts parts) {
+bool has_pool(const Part& part) {
+  return (part.target.name() == "ort:cpu" || part.target.name() == "openvino:cpu") &&
+         part.target.threads() > 1;
+}
+
+Parts with_option(Parts parts, const std::string& key, const std::string& value,
+                  bool (*is_for)(const Part&)) {
   for (Part& part : parts) {
-    if (part.target.engine == "ort") part.target.options["spin"] = "0";
+    if (is_for(part)) part.target.options[key] = value;
   }
   return parts;
 }
@@ -66,10 +72,21 @@ std::vector<Arrangement> arrangements_for(const Parts& parts, const std::vector<
   std::vector<Arrangement> all;
   const bool has_others = !std::ranges::all_of(parts, is_urgent);
   if (has_others) all.push_back({"the others at idle priority", yielding(parts)});
-  if (std::ranges::any_of(parts, [](const Part& part) { return part.target.engine == "ort"; })) {
-    all.push_back({has_others ? "the others at idle priority, and no spinning" : "no spinning",
-                   yielding(without_spinning(parts))});
-  }
+  const std::string idle = has_others ? "the others at idle priority, and " : "";
+  // Woken beside busy cores, a pool's threads may all land on one.
+  const Parts pinned = with_option(
+      parts, "pin", "1", [](const Part& part) { return is_urgent(part) && has_pool(part); });
+  const Parts quiet = with_option(pinned, "spin", "0",
+                                  [](const Part& part) { return part.target.engine == "ort"; });
+  const auto differ = [](const Parts& a, const Parts& b) {
+    return !std::ranges::equal(a, b, {}, &Part::target, &Part::target);
+  };
+  if (has_others && differ(pinned, parts))
+    all.push_back({idle + "its threads pinned", yielding(pinned)});
+  if (differ(quiet, pinned))
+    all.push_back(
+        {idle + (differ(pinned, parts) ? "pinned threads that do not spin" : "no spinning"),
+         yielding(quiet)});
   // The urgent ones have cores each; the others share what is left.
   const auto urgent = static_cast<size_t>(std::ranges::count_if(parts, is_urgent));
   const size_t most = (cores.size() - (has_others ? 1 : 0)) / urgent;

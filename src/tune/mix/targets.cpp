@@ -38,8 +38,15 @@ class TargetMix {
       if (!failed.error.empty()) record_.results.push_back(failed);
     }
     if (company_.results("together").size() < std::max<size_t>(2, group_.size())) return;
-    if (const auto finding = diagnose::devices_contend(sharing()))
-      record_.findings.insert(record_.findings.begin(), *finding);
+    auto finding = diagnose::devices_contend(sharing());
+    if (!finding) return;
+    if (!record_.best_subset.empty()) {
+      finding->advice =
+          fmt::format("Use {}{}: {} items a second.", fmt::join(record_.best_subset, " with "),
+                      record_.best_subset.size() == 1 ? " alone" : how_,
+                      format_number(record_.best_per_second));
+    }
+    record_.findings.insert(record_.findings.begin(), *finding);
   }
 
  private:
@@ -116,6 +123,7 @@ class TargetMix {
       record_.best_subset.push_back(parts.emplace_back(company.parts()[who]).name);
     record_.best_per_second = per_second;
     record_.recipe = recipe_for(parts);
+    how_ = &company == &company_ ? "" : ", each on cores of its own";
   }
 
   void find_causes() {
@@ -168,6 +176,7 @@ class TargetMix {
   Indices group_;
   std::optional<Company> split_;
   double slot_seconds_ = 0;
+  std::string how_;  // Of the best subset.
 };
 
 }  // namespace

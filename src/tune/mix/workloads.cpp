@@ -114,16 +114,16 @@ class WorkloadMix {
       best.first = std::max(best.first, 0.9 * strain(company_, "together", who, 0.95));
     for (const Arrangement& arrangement :
          arrangements_for(company_.parts(), rates, usable_core_list())) {
-      if (advised_ && setting_.spent_share() > 0.62) break;
+      if (advised_ && setting_.spent_share() > 0.7) break;
       auto company = std::make_unique<Company>(arrangement.parts, setting_);
       const auto cost = try_out(*company);
       if (!cost) continue;
       record_.tried.push_back({arrangement.description, company->results("tried")});
       // A later one changes more, so it must gain more than a tie.
-      if (cost->first >= 0.97 * best.first &&
-          (cost->first > best.first || cost->second > best.second - 0.05) &&
-          (advised_ || cost->first > 1))
-        continue;
+      const bool is_safer =
+          cost->first < best.first && (cost->first == 1 || cost->first < 0.97 * best.first);
+      const bool is_cheaper = cost->first <= best.first && cost->second < best.second - 0.05;
+      if (!is_safer && !is_cheaper) continue;
       best = *cost;
       advised_ = std::move(company);
       advice_ = arrangement.description;
