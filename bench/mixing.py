@@ -90,8 +90,9 @@ def check_run(folder: Path) -> None:
         ("ort:cpu", "openvino:cpu"),
         ("native:cpu,threads=1", "ort:cpu,threads=1"),
     ]:
-        rounds = [(min(seconds(pair[0]), seconds(pair[1])), seconds(*pair)) for _ in range(3)]
-        alone, both = (statistics.median(times) for times in zip(*rounds, strict=True))
+        rounds = [(seconds(pair[0]), seconds(pair[1]), seconds(*pair)) for _ in range(5)]
+        first, second, both = (statistics.median(times) for times in zip(*rounds, strict=True))
+        alone = min(first, second)
         print(f"| `{pair[0]}`, `{pair[1]}` | {alone:.2f} | {both:.2f} |", flush=True)
 
 

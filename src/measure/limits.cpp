@@ -15,7 +15,7 @@ std::vector<std::string> worker_command(const Niche& niche,
                                         const std::vector<std::string>& command) {
   std::vector<std::string> words{own_library_folder() / "flatout-worker", std::to_string(getpid()),
                                  fmt::to_string(fmt::join(niche.processors, ",")),
-                                 niche.yields ? "idle" : "usual"};
+                                 std::to_string(static_cast<int>(niche.priority))};
   words.insert(words.end(), command.begin(), command.end());
   return words;
 }
@@ -26,9 +26,12 @@ void enter_niche(const std::string& processors, const std::string& priority) {
     for (const std::string& number : split(processors, ',')) numbers.push_back(std::stoi(number));
     keep_to_processors(numbers);
   }
-  const sched_param none{};
-  if (priority == "idle" && sched_setscheduler(0, SCHED_IDLE, &none) != 0)
-    throw system_error("the idle priority", "cannot take it");
+  const auto wanted = static_cast<Priority>(std::stoi(priority));
+  if (wanted == Priority::kUsual) return;
+  const bool is_idle = wanted == Priority::kIdle;
+  const sched_param level{is_idle ? 0 : 1};
+  if (sched_setscheduler(0, is_idle ? SCHED_IDLE : SCHED_RR, &level) != 0)
+    throw system_error(is_idle ? "idle priority" : "real-time priority", "cannot take it");
 }
 
 }  // namespace flatout::measure

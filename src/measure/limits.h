@@ -7,10 +7,13 @@
 
 namespace flatout::measure {
 
+// An idle process runs only where nothing else wants to; a real-time one, before all else.
+enum class Priority : uint8_t { kUsual, kIdle, kRealTime };
+
 // Where on the machine a process may run.
 struct Niche {
   std::vector<int> processors;  // None for all that are allowed.
-  bool yields = false;          // It runs only where nothing else wants to.
+  Priority priority = Priority::kUsual;
 
   bool operator==(const Niche&) const = default;
 };

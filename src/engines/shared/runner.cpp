@@ -180,10 +180,9 @@ class SharedRunner : public ImageRunner {
     const auto next_piece = [&](const Hand& hand, int64_t width) {
       const std::scoped_lock lock(mutex);
       fastest = std::max(fastest, hand.pixels_per_second);
+      const double share = static_cast<double>(width) / static_cast<double>(left.size());
       const bool is_late =
-          width > kPiece && hand.pixels_per_second<fastest&& static_cast<double>(width) *
-                                                   fastest> static_cast<double>(left.size()) *
-                                hand.pixels_per_second;
+          width > kPiece && hand.pixels_per_second < std::min(share, 1.0) * fastest;
       const Range piece = Range{left.begin, left.begin + (is_late ? 0 : width)}.within(left);
       left.begin += piece.size();
       return piece;
@@ -237,7 +236,6 @@ class SharedRunner : public ImageRunner {
     for (const auto& [hand, part] : parts) {
       if (hand->has_failed) finish_alone(part, sink);
     }
-    std::erase_if(team_, [](const Hand* hand) { return hand->has_failed; });
   }
 
   // The first band is a trial, and the second shows what the best does alone. The rest must do
@@ -248,6 +246,7 @@ class SharedRunner : public ImageRunner {
         static_cast<double>(tiling_->geometry(kY).scaled(2 * tiling_->geometry(kY).halo_px()));
     double alone = 0;
     for (const Range rows : cut(area[kY], band_rows_)) {
+      std::erase_if(team_, [](const Hand* hand) { return hand->has_failed; });
       if (team_.size() < 2) return;
       const Rect band{rows, area[kX]};
       const auto cuts = static_cast<double>(rows.begin == 0 ? 3 * team_.size() : team_.size() - 1);
@@ -263,8 +262,9 @@ class SharedRunner : public ImageRunner {
       } else {
         const double seconds = seconds_taken([&] { work_together(band, quiet); });
         // Streaming on, without bands, is worth a little more.
+        const bool has_lost_one = std::ranges::any_of(team_, &Hand::has_failed);
         if (static_cast<double>(rows.size() * area[kX].size()) / seconds < 1.05 * alone &&
-            !team_.empty())
+            !has_lost_one)
           team_.pop_back();
         plan_.method = "shared";
       }

@@ -38,6 +38,25 @@ Parts with_option(Parts parts, const std::string& key, const std::string& value,
   return parts;
 }
 
+// Even an idle thread gets a whole tick now and then. Only this stops that, and only a model that
+// leaves the cores free much of the time is safe with it.
+void add_real_time(Parts parts, const std::vector<double>& busy_shares,
+                   std::vector<Arrangement>& all) {
+  double busy = 0;
+  for (size_t i = 0; i < parts.size(); ++i) {
+    Part& part = parts[i];
+    if (!is_urgent(part)) continue;
+    if (part.workload == nullptr || engines::tools::is_tool(part.target)) return;
+    busy += busy_shares[i];
+    part.niche.priority = measure::Priority::kRealTime;
+  }
+  const auto spins = [](const Part& part) {
+    return is_urgent(part) && part.target.engine == "ort";
+  };
+  if (busy < 0.6)
+    all.push_back({"real-time priority for each deadline", with_option(parts, "spin", "0", spins)});
+}
+
 void add_for_accelerators(const Parts& parts, const std::vector<double>& rates,
                           std::vector<Arrangement>& all) {
   const auto is_in_the_way = [&](const Part& part) {
@@ -65,9 +84,11 @@ bool share_accelerator(const Part& first, const Part& second) {
 }
 
 std::vector<Arrangement> arrangements_for(const Parts& parts, const std::vector<double>& rates,
+                                          const std::vector<double>& busy_shares,
                                           const std::vector<std::vector<int>>& cores) {
   const auto yielding = [](const Parts& from) {
-    return with_others(from, [](Part& part, size_t) { part.niche.yields = true; });
+    return with_others(from,
+                       [](Part& part, size_t) { part.niche.priority = measure::Priority::kIdle; });
   };
   std::vector<Arrangement> all;
   const bool has_others = !std::ranges::all_of(parts, is_urgent);
@@ -102,6 +123,7 @@ std::vector<Arrangement> arrangements_for(const Parts& parts, const std::vector<
     all.push_back(
         {counted(static_cast<int64_t>(each), "core") + " set apart for each deadline", divided});
   }
+  add_real_time(pinned, busy_shares, all);
   add_for_accelerators(yielding(parts), rates, all);
   return all;
 }

@@ -18,7 +18,9 @@ void confine(Part& part, std::span<const std::vector<int>> cores) {
 std::vector<std::string> recipe_for(const Parts& parts) {
   std::vector<std::string> lines;
   for (const Part& part : parts) {
-    std::string line = part.name + ": " + (part.niche.yields ? "chrt --idle 0 " : "");
+    std::string line = part.name + ": ";
+    if (part.niche.priority == measure::Priority::kIdle) line += "chrt --idle 0 ";
+    if (part.niche.priority == measure::Priority::kRealTime) line += "chrt --rr 1 ";
     if (!part.niche.processors.empty())
       line += fmt::format("taskset -c {} ", fmt::join(part.niche.processors, ","));
     line += "PROGRAM";

@@ -7,6 +7,9 @@ namespace {
 
 using records::Result;
 
+// Of a brief trial's calls, all but the worst one or two.
+constexpr double kTail = 0.98;
+
 class WorkloadMix {
  public:
   WorkloadMix(const Parts& parts, const MixSetting& setting, records::MixRecord& record)
@@ -88,14 +91,12 @@ class WorkloadMix {
 
   // The strain on the deadlines, as far as it is too much; then what the others lose.
   std::optional<std::pair<double, double>> try_out(Company& company) {
-    // So few calls show no p99.
-    constexpr double kQuantile = 0.95;
     if (company.working() != all_) return std::nullopt;
     std::pair<double, double> cost{1, 0};
     for (const size_t who : all_) {
       const Result& result = company.measure("tried", who, all_, seconds_for(who, 0.25));
       if (company.parts()[who].deadline_seconds) {
-        cost.first = std::max(cost.first, strain(company, "tried", who, kQuantile));
+        cost.first = std::max(cost.first, strain(company, "tried", who, kTail));
       } else if (result.is_measured()) {
         cost.second -=
             result.items_per_second.value / company_.result("alone", who).items_per_second.value;
@@ -106,14 +107,18 @@ class WorkloadMix {
 
   void search() {
     std::vector<double> rates;
-    rates.reserve(all_.size());
-    for (const size_t who : all_)
-      rates.push_back(company_.result("alone", who).items_per_second.value);
+    std::vector<double> busy_shares;
+    for (const size_t who : all_) {
+      const Result& alone = company_.result("alone", who);
+      rates.push_back(alone.items_per_second.value);
+      busy_shares.push_back(measure::latency_at(alone, 0.5) * rates.back() /
+                            static_cast<double>(company_.parts()[who].batch));
+    }
     std::pair<double, double> best{1, 0};
     for (const size_t who : urgent_)
-      best.first = std::max(best.first, 0.9 * strain(company_, "together", who, 0.95));
+      best.first = std::max(best.first, 0.9 * strain(company_, "together", who, kTail));
     for (const Arrangement& arrangement :
-         arrangements_for(company_.parts(), rates, usable_core_list())) {
+         arrangements_for(company_.parts(), rates, busy_shares, usable_core_list())) {
       if (advised_ && setting_.spent_share() > 0.7) break;
       auto company = std::make_unique<Company>(arrangement.parts, setting_);
       const auto cost = try_out(*company);
