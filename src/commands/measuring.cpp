@@ -77,6 +77,9 @@ Field::Field(const MeasureOptions& options) {
       if (engines::reads(engines::engine_of(target),
                          has_own ? measure::read_named(*own_file).format : workload.model().format))
         entries.push_back({&workload, text, target});
+      else if (has_own)
+        throw Error("{}: is {}, which {} does not read", *own_file,
+                    name_of(measure::read_named(*own_file).format), target.engine);
     }
     if (entries.size() == before) {
       throw Error("{}: is {}, which {} does not read", path.string(),

@@ -4,6 +4,7 @@
 
 #include "core/clock.h"
 #include "diagnose/results.h"
+#include "engines/tools/tools.h"
 #include "evidence/workloads_file.h"
 #include "tune/mix/mixes.h"
 
@@ -27,7 +28,8 @@ tune::Part part_of(const Entry& entry, const MeasureOptions& options) {
   const int64_t threads = options.threads.empty()
                               ? std::max(usable_physical_cores(), part.target.streams())
                               : options.threads.front();
-  settings.emplace("threads", std::to_string(threads));
+  if (part.target.device == "cpu" || !engines::tools::is_tool(part.target))
+    settings.emplace("threads", std::to_string(threads));
   if (part.target.streams() > 1) part.load.kind = Load::Kind::kSaturated;
   return part;
 }

@@ -2,6 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include <set>
+
 #include "core/quoting.h"
 #include "engines/engines.h"
 #include "engines/tools/tools.h"
@@ -58,6 +60,7 @@ std::vector<Command> commands_for(const MeasureOptions& options, const fs::path&
                     path.string());
       tools::Job job = tools::job_for(setup);
       job.file = fs::path(job.file).filename();
+      if (job.file.starts_with('-')) job.file.insert(0, "./");
       job.seconds = 3;
       Command& command = commands.emplace_back(tools::arguments_for(job));
       command.insert(command.begin(), target.engine);
@@ -91,8 +94,16 @@ std::string sweep_script(const MeasureOptions& options, const fs::path& path) {
       is_batch ? "@echo off\r\nsetlocal DisableDelayedExpansion\r\nchcp 65001 >nul\r\nrem " +
                      purpose + "\r\n"
                : "#!/bin/sh\n# " + purpose + "\nPATH=$PATH:/usr/src/tensorrt/bin\n";
+  std::set<std::string> checked;
   for (const fs::path& model : options.models) {
     for (Command& command : commands_for(options, model)) {
+      if (checked.insert(command.front()).second) {
+        script += is_batch ? fmt::format("where {} >nul || exit /b 1\r\n", command.front())
+                           : fmt::format(
+                                 "command -v {0} >/dev/null || {{ echo '{0} is not on the PATH' "
+                                 ">&2; exit 1; }}\n",
+                                 command.front());
+      }
       for (std::string& word : command) word = is_batch ? batch_word(word) : shell_word(word);
       const std::string line = fmt::to_string(fmt::join(command, " "));
       // The log gets each command too, which is where `explain` finds its settings.

@@ -22,7 +22,8 @@ std::string tail_name(const Result& result) {
 
 std::optional<Finding> slowed_by(const std::string& cause, const Result& alone,
                                  const Result& beside) {
-  if (!alone.is_measured() || !beside.is_measured()) return std::nullopt;
+  if (!alone.is_measured() || !beside.is_measured() || alone.role.value().unmet_rate)
+    return std::nullopt;
   if (!alone.is_under_rate) {
     const double ratio = alone.items_per_second.value / beside.items_per_second.value;
     if (ratio < 1.15) return std::nullopt;
@@ -52,6 +53,12 @@ std::optional<Finding> slowed_by(const std::string& cause, const Result& alone,
       name_of(alone)};
 }
 
+bool is_hopeless(const Result& alone) {
+  constexpr double kFewestMisses = 3;
+  return alone.role.value().unmet_rate || (misses_of(alone) > 5 * kToleratedMisses &&
+                                           misses_of(alone) * alone.calls >= kFewestMisses);
+}
+
 std::optional<Finding> deadline_verdict(const Result& alone, const Result& together,
                                         const Result* advised, const std::string& advice) {
   const double deadline = alone.role.value().deadline_seconds.value();
@@ -61,10 +68,16 @@ std::optional<Finding> deadline_verdict(const Result& alone, const Result& toget
                                {"together_p99_ms", 1e3 * tail_of(together)},
                                {"missed_share", misses_of(together)}},
                   .subject = name_of(alone)};
-  if (misses_of(alone) > 5 * kToleratedMisses) {
+  if (is_hopeless(alone)) {
+    const auto unmet = alone.role->unmet_rate;
     finding.summary =
-        fmt::format("{} misses its deadline of {} even alone, in {:.0f}% of its calls.",
-                    name_of(alone), format_duration(deadline), 100 * misses_of(alone));
+        unmet ? fmt::format(
+                    "{} does {} of its {} items a second even alone, so it falls ever further "
+                    "behind its deadline.",
+                    name_of(alone), format_number(alone.items_per_second.value),
+                    format_number(*unmet))
+              : fmt::format("{} misses its deadline of {} even alone, in {:.0f}% of its calls.",
+                            name_of(alone), format_duration(deadline), 100 * misses_of(alone));
     finding.advice = "No sharing can mend that; 'flatout tune' with --rate and --max-p99 may.";
     return finding;
   }
@@ -81,13 +94,16 @@ std::optional<Finding> deadline_verdict(const Result& alone, const Result& toget
   const double ratio = tail_of(*advised) / tail_of(alone);
   const bool is_kept = misses_of(*advised) <= kToleratedMisses;
   finding.id = is_kept ? "deadline-protected" : "deadline-missed";
+  const std::string misses = was_missed || !is_kept
+                                 ? fmt::format("it misses {:.1f}% instead of {:.1f}%, and ",
+                                               100 * misses_of(*advised), 100 * misses_of(together))
+                                 : "";
   finding.summary = fmt::format(
-      "{} {} its deadline of {} with {}: it misses {:.1f}% instead of {:.1f}%, and its {} is {} "
-      "instead of {}, which is "
-      "{:.2f} times its own alone.",
-      name_of(alone), is_kept ? "keeps" : "still misses", format_duration(deadline), advice,
-      100 * misses_of(*advised), 100 * misses_of(together), tail_name(*advised),
-      format_duration(tail_of(*advised)), format_duration(tail_of(together)), ratio);
+      "{} {} its deadline of {} with {}: {}its {} is {} instead of {}, which is {:.2f} times its "
+      "own alone.",
+      name_of(alone), is_kept ? "keeps" : "still misses", format_duration(deadline), advice, misses,
+      tail_name(*advised), format_duration(tail_of(*advised)), format_duration(tail_of(together)),
+      ratio);
   finding.evidence.insert(finding.evidence.end(), {{"advised_p99_ms", 1e3 * tail_of(*advised)},
                                                    {"advised_missed_share", misses_of(*advised)},
                                                    {"over_alone", ratio}});

@@ -22,4 +22,7 @@ std::optional<records::Finding> deadline_verdict(const records::Result& alone,
 // What the remedies for two workloads on one accelerator can give at most.
 records::Finding shared_accelerator(const records::Result& urgent, const records::Result& other);
 
+// Whether a workload misses its deadline with the machine to itself.
+bool is_hopeless(const records::Result& alone);
+
 }  // namespace flatout::diagnose

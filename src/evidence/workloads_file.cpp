@@ -39,6 +39,8 @@ void take(const std::string& key, const toml::node& value, WorkloadEntry& entry)
     entry.target = text_of(value);
   } else if (key == "shape") {
     entry.shapes = texts_of(value);
+    if (value.is_homogeneous(toml::node_type::integer))
+      entry.shapes = {fmt::to_string(fmt::join(entry.shapes, "x"))};
   } else if (key == "batch") {
     entry.batch = parse_count(text_of(value), 1 << 24);
   } else if (key == "rate") {
@@ -52,13 +54,17 @@ void take(const std::string& key, const toml::node& value, WorkloadEntry& entry)
     entry.is_long_running = value.value_or(false);
   } else if (key == "command") {
     entry.command = texts_of(value);
-    if (!value.is_array() || entry.command.empty())
+    if (value.is_array() && std::ranges::any_of(*value.as_array(), &toml::node::is_floating_point))
+      throw UsageError("a fraction in it needs quotes, to be passed as it is written");
+    if (!value.is_array() || entry.command.empty() ||
+        (entry.command.size() == 1 && contains(entry.command[0], " ") &&
+         !contains(entry.command[0].substr(0, entry.command[0].find(' ')), "/")))
       throw UsageError(
-          R"(it must be a list, such as ["python3", "job.py"] or ["sh", "-c", "a | b"])");
+          R"(it must be a list with an item for each argument, such as ["python3", "job.py"] or ["sh", "-c", "a | b"])");
   } else {
     throw UsageError(
         "the keys are name, model, on, shape, batch, rate, deadline, command, long_running and "
-        "start_up");
+        "start_up; settings go in the target, as in on = \"ort:cpu,threads=1\"");
   }
 }
 
@@ -115,7 +121,11 @@ std::vector<WorkloadEntry> read_workloads(const std::filesystem::path& path) {
   try {
     return read_entries(toml::parse(text), path.parent_path());
   } catch (const toml::parse_error& error) {
-    throw Error("{}: line {}: {}", path.string(), error.source().begin.line, error.description());
+    const bool is_repeated = contains(error.description(), "redefine existing table");
+    throw Error("{}: line {}: {}; {}", path.string(), error.source().begin.line,
+                error.description(),
+                is_repeated ? "each workload starts with [[workload]]"
+                            : R"(texts and times need quotes, as in deadline = "15ms")");
   } catch (const Error& error) {
     throw Error("{}: {}", path.string(), error.what());
   }

@@ -18,7 +18,8 @@ Candidate::Candidate(Workload& workload, std::string asked, engines::Target targ
 void Candidate::open(const Checks& checks) {
   try {
     result_.error.clear();
-    result_.shapes = workload_->inputs().shapes().at(result_.batch);
+    result_.shapes = workload_->inputs().shapes().at(
+        has_own_batch() ? workload_->inputs().shapes().unit_batch : result_.batch);
     Limits limits = workload_->limits();
     limits.niche = checks.niche;
     if (engines::tools::is_tool(target_)) return open_tool(limits);
@@ -38,12 +39,25 @@ void Candidate::open(const Checks& checks) {
   }
 }
 
+// Only its log tells the batch of an engine that came built.
+bool Candidate::has_own_batch() const {
+  return workload_->model().format == graph::Format::kTensorRtEngine &&
+         !workload_->inputs().shapes().has_batch();
+}
+
 void Candidate::open_tool(const Limits& limits) {
   if (load_.has_rate()) throw Error("{} cannot be paced, so it takes no rate", target_.engine);
+  const int64_t unit = workload_->inputs().shapes().unit_batch;
+  const int64_t asked = result_.batch;
+  const int64_t given = has_own_batch() ? unit : asked;
   // Proves a freed batch right.
-  if (!target_.option("file")) workload_->expected(result_.batch);
-  tool_ = std::make_unique<Tool>(*workload_, target_, result_.batch, limits);
+  if (!target_.option("file")) workload_->expected(given);
+  tool_ = std::make_unique<Tool>(*workload_, target_, given, limits);
   const Block first = tool_->run_block(0, result_);
+  if (asked != unit && result_.batch != asked) {
+    throw Error("the engine was built for batch {}; for another, name its inputs with --shape",
+                std::exchange(result_.batch, asked));
+  }
   call_seconds_ = first.wall_seconds;
   if (result_.blocks.empty()) result_.blocks.emplace_back(first).round = -1;
 }

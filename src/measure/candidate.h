@@ -50,6 +50,7 @@ class Candidate {
   double lead_seconds() const { return tool_ ? tool_->start_seconds() : 0; }
 
  private:
+  bool has_own_batch() const;
   void open_tool(const Limits& limits);
   void check_outputs(const Checks& checks, const Limits& limits);
   Block run_block(const records::Load& load, double seconds);

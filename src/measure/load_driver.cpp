@@ -36,10 +36,12 @@ struct alignas(128) LoadDriver::Tally {
 };
 
 LoadDriver::LoadDriver(const engines::Sessions& sessions, records::Load load, int64_t batch,
-                       double usual_call_seconds)
-    : sessions_(sessions), load_(load), batch_(batch), usual_call_seconds_(usual_call_seconds) {
-  if (load.has_rate()) lag_seconds_ = -next_gap();
-}
+                       double usual_call_seconds, std::stop_token stop)
+    : sessions_(sessions),
+      load_(load),
+      batch_(batch),
+      usual_call_seconds_(usual_call_seconds),
+      stop_(std::move(stop)) {}
 
 records::Block LoadDriver::run_block(double seconds) {
   records::Block block{.start_seconds = now_seconds()};
@@ -136,7 +138,11 @@ void LoadDriver::run_back_to_back(engines::Session& session, Tally& tally, doubl
 
 void LoadDriver::run_on_schedule(engines::Session& session, Tally& tally) {
   while (const auto arrival = take_arrival()) {
-    std::this_thread::sleep_for(std::chrono::duration<double>(*arrival - now_seconds()));
+    constexpr double kLookSeconds = 0.1;
+    for (double left = 0; (left = *arrival - now_seconds()) > 0;) {
+      if (stop_.stop_requested()) throw Cancelled();
+      std::this_thread::sleep_for(std::chrono::duration<double>(std::min(left, kLookSeconds)));
+    }
     session.run();
     tally.add(*arrival, now_seconds());
   }

@@ -13,9 +13,10 @@ class LoadDriver {
  public:
   // The sessions have their inputs, and outlive this.
   LoadDriver(const engines::Sessions& sessions, records::Load load, int64_t batch,
-             double usual_call_seconds = 0);
+             double usual_call_seconds = 0, std::stop_token stop = {});
 
-  // At least one call on each stream, or under a rate on one. Throws what a session throws.
+  // At least one call on each stream, or under a rate on one. Throws what a session throws, or
+  // Cancelled if it is stopped while it waits.
   records::Block run_block(double seconds);
 
  private:
@@ -31,6 +32,7 @@ class LoadDriver {
   records::Load load_;
   int64_t batch_;
   double usual_call_seconds_;
+  std::stop_token stop_;
   std::atomic<size_t> streams_timing_{0};
 
   // The schedule stands still between blocks, so a queue that has built up is still there.

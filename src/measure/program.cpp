@@ -64,7 +64,8 @@ Program::Ending Program::finish(double usual_limit_seconds, std::string_view hin
 
 void Program::run_until(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
-    if (const auto ending = wait(0)) throw failure(*ending);
+    if (const auto ending = wait(0))
+      throw Error("{}, though it was to keep running", failure(*ending).what());
   }
 }
 

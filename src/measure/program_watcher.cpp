@@ -19,7 +19,7 @@
 namespace flatout::measure {
 namespace {
 
-void kill_children() {
+void signal_children(int signal) {
   std::error_code ignored;
   for (const auto& entry : std::filesystem::directory_iterator("/proc", ignored)) {
     std::string line;
@@ -30,14 +30,21 @@ void kill_children() {
     char state = 0;
     std::istringstream(line) >> id;
     std::istringstream(line.substr(line.rfind(')') + 1)) >> state >> parent;
-    if (id > 0 && parent == getpid()) kill(id, SIGKILL);
+    if (id > 0 && parent == getpid()) kill(id, signal);
   }
 }
 
 // Orphans come to this process, even those that left its session, so each round gets a generation.
 void end_descendants() {
+  // A recorder must close its files.
+  constexpr double kGraceSeconds = 1;
+  if (waitpid(-1, nullptr, WNOHANG) < 0) return;
+  signal_children(SIGTERM);
+  for (const double end = now_seconds() + kGraceSeconds;
+       now_seconds() < end && waitpid(-1, nullptr, WNOHANG) >= 0;)
+    usleep(2000);
   while (waitpid(-1, nullptr, WNOHANG) >= 0) {
-    kill_children();
+    signal_children(SIGKILL);
     waitpid(-1, nullptr, 0);
   }
 }

@@ -88,6 +88,8 @@ struct Role {
   std::optional<double> deadline_seconds;
   double missed_share = 0;
   double tail_seconds = 0;  // Its p99, however few its calls.
+  // The items a second that were asked of it, if it fell ever further behind them.
+  std::optional<double> unmet_rate;
 };
 
 // How a result stands to the best of its own rank or, if it is that one, of the rank before.

@@ -113,7 +113,7 @@ std::string search_table(const TuneRecord& tune) {
                std::to_string(result.batch), format_number(result.items_per_second.value),
                format_duration(result.call_seconds()),
                result.p99_seconds ? format_duration(*result.p99_seconds) : "-",
-               format_duration(result.cpu_seconds_per_item),
+               result.cpu_seconds_per_item > 0 ? format_duration(result.cpu_seconds_per_item) : "-",
                format_bytes(static_cast<double>(result.peak_rss_bytes)),
                is_on_frontier && tune.frontier.size() > 1 ? "frontier" : ""});
   }

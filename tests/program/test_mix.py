@@ -72,6 +72,28 @@ def test_workloads_report_their_tails_and_misses(flatout):
     assert "even alone" in report["findings"][0]["summary"]
 
 
+def test_a_rate_that_cannot_be_kept_misses_any_deadline(flatout):
+    entries = [command("sleep", "0.07", rate=20, deadline="5s"), command("true", rate=10)]
+    report = flatout.json("mix", write_workloads(flatout, *entries), "--budget", 8)
+    assert report["findings"][0]["id"] == "deadline-missed"
+    assert "of its 20.0 items a second even alone" in report["findings"][0]["summary"]
+    assert report["recipe"] == []
+
+
+def test_a_neighbour_that_seldom_runs_is_still_felt(flatout):
+    rare = command("flock", "lock", "sleep", "0.6", name="rare", rate=1)
+    victim = command("flock", "lock", "sleep", "0.02", name="victim")
+    report = flatout.json("mix", write_workloads(flatout, rare, victim), "--budget", 2)
+    assert any(each["summary"].startswith("rare slows victim") for each in report["findings"])
+
+
+def test_a_long_running_command_may_clear_up(flatout):
+    script = "trap 'touch closed; exit' TERM; while :; do sleep 0.02; done"
+    entry = command("sh", "-c", script, long_running=True, start_up="0.1s")
+    flatout.json("mix", write_workloads(flatout, command("true"), entry), "--budget", 1)
+    assert (flatout.folder / "closed").exists()
+
+
 def descendants(mark):
     def holds_mark(path):
         try:
@@ -131,6 +153,8 @@ def test_nothing_outlives_it_not_even_a_daemon(flatout, ending):
         ('[[workload]]\nmodel = "model.onnx"\nrate = 5\ndeadline = 20', "needs a unit"),
         ('[[workload]]\nmodel = "model.onnx"\ndeadline = "20ms"', "needs a rate"),
         ('[[workload]]\ncommand = "a | b"', "must be a list"),
+        ('[[workload]]\ncommand = ["sleep 0.1"]', "an item for each argument"),
+        ("[[workload]]\ndeadline = 15ms", "need quotes"),
         ('[[workload]]\nmodel = "gone.onnx"', "gone.onnx"),
         (PACED.format("1ms"), "two workloads are named"),
     ],
@@ -150,7 +174,8 @@ def test_wrong_usage(flatout):
     ("targets", "workers"),
     [
         (["native:cpu,threads=1", "ort:cpu,threads=1"], 2),
-        (["ort:cpu", "openvino:cpu"], 2),
+        (["ort:cpu,threads=1", "openvino:cpu,threads=1"], 2),
+        (["ort:cpu", "openvino:cpu"], 1),
         (["ort:cpu", "native:cpu"], 1),
         (["ort:cuda", "ort:cpu"], 1),
     ],
@@ -165,5 +190,12 @@ def test_run_on_several_targets_gives_the_result_of_one(flatout, targets, worker
     assert ("ort:cuda failed" in " ".join(report["notes"])) == ("ort:cuda" in targets)
 
 
+@pytest.mark.slow
+def test_a_second_target_does_not_take_the_memory_that_the_first_needs(flatout):
+    flags = ["--on", "ort:cpu", "--on", "openvino:cpu", "--memory", "110M"]
+    assert flatout.run(EXAMPLE[0], np.zeros((700, 1100, 3), np.uint8), *flags)[1]["exact"]
+
+
 def test_run_fails_when_all_its_targets_do(flatout):
-    flatout.refusal("run", *EXAMPLE, "out.png", "--on", "ort:cuda", "--on", "ort:tensorrt")
+    flags = ["--on", "ort:cuda", "--on", "openvino:npu"]
+    assert "openvino:npu: " in flatout.refusal("run", *EXAMPLE, "out.png", *flags)

@@ -101,6 +101,8 @@ def test_a_built_engine_is_a_model_and_a_target_can_name_its_own(flatout, replay
         2,
     )
     assert {"--loadEngine=dla.engine", "--shapes='in:0':2x3x8x8"} < set(calls()[-1])
+    assert flatout.bench("gpu.engine", "--batch", 4)["results"][0]["batch"] == 4
+    assert "built for batch 4" in flatout.failed_bench("gpu.engine", "--batch", 2)[0]["error"]
     assert "built TensorRT engine" in flatout.refusal("bench", "gpu.engine", "--on", "ort:cpu")
 
 

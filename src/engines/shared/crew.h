@@ -17,17 +17,32 @@ struct Hand {
   double done_pixels = 0;
 };
 
+// Targets on the CPU work side by side only on cores of their own.
+class CoreCount {
+ public:
+  // The first always has room.
+  bool admits(const Target& target, int threads);
+
+ private:
+  int taken_ = 0;
+};
+
+// The likeliest to be fastest first.
+std::vector<Target> in_order_of_promise(std::vector<Target> targets, const graph::Network& network);
+
 // Opens targets for one job, gives them work, and remembers which have failed.
 class Crew {
  public:
-  // The native engine comes first.
   Crew(const ImageJob& job, const std::vector<Target>& targets);
 
   std::vector<Hand>& hands() { return hands_; }
   const std::vector<Hand>& hands() const { return hands_; }
-  const graph::Network& network() const { return network_; }
+  std::vector<Hand*> side_by_side();
   // For those that are opened from now on: each plans with `share` of what `held_bytes` leave.
   void divide_memory(double held_bytes, double share);
+
+  // Closes all, and forgets the division and the failures that it may have caused.
+  void start_afresh();
 
   // These return whether it succeeded, and throw only Cancelled. Different hands may work at once.
   bool open(Hand& hand);
@@ -42,12 +57,15 @@ class Crew {
   template <class Work>
   bool attempt(Hand& hand, const Work& work);
 
+  [[noreturn]] void give_up() const;
+
   graph::Network network_;
   ImageJob job_;
   std::vector<Hand> hands_;
   std::mutex mutex_;
   std::exception_ptr first_failure_;
   std::vector<std::string> failures_;
+  std::vector<std::pair<std::string, std::string>> causes_;  // By target.
   double held_bytes_ = 0;
   double share_ = 1;
 };

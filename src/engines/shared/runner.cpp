@@ -6,8 +6,6 @@
 #include <ranges>
 
 #include "core/clock.h"
-#include "core/machine.h"
-#include "engines/native/runner.h"
 #include "engines/shared/crew.h"
 #include "graph/tiling.h"
 
@@ -107,8 +105,6 @@ class SharedRunner : public ImageRunner {
   }
 
  private:
-  // Targets on the CPU work side by side only on cores of their own. Otherwise the native engine is
-  // the fastest, and among the others a trial decides.
   void plan_bands(const ImageJob& job) {
     constexpr int64_t kLeastBands = 5;
     const Shape result = tiling_->frame().result();
@@ -122,52 +118,14 @@ class SharedRunner : public ImageRunner {
     const auto members = std::ssize(crew_.hands());
     if (band_rows_ < kPiece || result.size[kX] < 4 * kPiece * members) return;
 
-    Hands wanted;
-    int threads = 0;
-    for (Hand& hand : crew_.hands()) {
-      const bool is_cpu = hand.target.device == "cpu";
-      const bool follows_native = !wanted.empty() && wanted.front()->target.engine == "native" &&
-                                  !native::obstacle(crew_.network());
-      if (is_cpu && follows_native && threads + hand.threads > usable_cores()) continue;
-      threads += is_cpu ? hand.threads : 0;
-      wanted.push_back(&hand);
-    }
+    const Hands wanted = crew_.side_by_side();
     if (wanted.size() < 2) return;
     crew_.divide_memory(held_bytes(band_rows_), 1 / static_cast<double>(wanted.size()));
     std::ranges::copy_if(wanted, std::back_inserter(team_),
                          [&](Hand* hand) { return crew_.open(*hand); });
-  }
-
-  // Hands on the CPU whose threads don't fit the cores together.
-  Hands rivals() const {
-    Hands on_cpu;
-    std::ranges::copy_if(team_, std::back_inserter(on_cpu),
-                         [](const Hand* hand) { return hand->target.device == "cpu"; });
-    int threads = 0;
-    for (const Hand* hand : on_cpu) threads += hand->threads;
-    return threads > usable_cores() ? on_cpu : Hands();
-  }
-
-  // Each rival does a wide piece alone, and the fastest stays. Returns the columns that are left.
-  Range settle_rivals(Rect band, PixelSink& sink) {
-    const Hands hands = rivals();
-    Range left = band[kX];
-    const int64_t width = left.size() / (2 * std::ssize(hands) + 1);
-    // The first call of each sets it up.
-    for (int turn = 0; turn < 2; ++turn) {
-      for (Hand* hand : hands) {
-        if (!hand->has_failed &&
-            crew_.work(*hand, {band[kY], Range{left.begin, left.begin + width}}, sink))
-          left.begin += width;
-      }
-    }
-    std::erase_if(team_, [&](Hand* hand) {
-      return hand->has_failed || (std::ranges::count(hands, hand) > 0 &&
-                                  hand != std::ranges::max(hands, {}, [](const Hand* each) {
-                                    return each->has_failed ? 0 : each->pixels_per_second;
-                                  }));
-    });
-    return left;
+    if (team_.size() > 1) return;
+    team_.clear();
+    crew_.start_afresh();
   }
 
   // All take ever wider pieces at once, while they'd finish them before the fastest could all the
@@ -254,8 +212,7 @@ class SharedRunner : public ImageRunner {
           halo * (static_cast<double>(area[kX].size()) + cuts * static_cast<double>(rows.size()));
       sink.await(rows.end);
       if (rows.begin == 0) {
-        const Rect rest{rows, settle_rivals(band, quiet)};
-        team_.size() > 1 ? try_together(rest, quiet) : finish_alone(rest, quiet);
+        try_together(band, quiet);
       } else if (alone == 0) {
         finish_alone(band, quiet);
         alone = crew_.best().pixels_per_second;

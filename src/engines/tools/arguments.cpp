@@ -111,6 +111,23 @@ Arguments for_benchmark_model(const Job& job) {
   return arguments;
 }
 
+// A conversion may have another layout, so of the model's shapes it takes the batch, and what it
+// leaves free.
+std::vector<Dims> shapes_for(const graph::ModelFile& own, const std::vector<Dims>& given) {
+  std::vector<Dims> shapes;
+  for (const graph::InputSpec& input : own.inputs) {
+    const Dims like = shapes.size() < given.size() ? given[shapes.size()] : Dims{};
+    Dims& dims = shapes.emplace_back(input.dims);
+    for (size_t axis = 0; axis < dims.size(); ++axis) {
+      if (axis < like.size() && (axis == 0 || dims[axis] < 0)) dims[axis] = like[axis];
+      if (dims[axis] < 0)
+        throw Error("{}: its input '{}' has a free size that the model does not give", own.path,
+                    input.name);
+    }
+  }
+  return shapes;
+}
+
 }  // namespace
 
 Job job_for(const Setup& setup) {
@@ -120,11 +137,15 @@ Job job_for(const Setup& setup) {
   // Left alone, some tools choose a narrower type than the file's.
   if (!job.is_built && setup.target.engine != "trtexec")
     job.target.options.emplace("precision", model.precision);
-  if (std::ranges::equal(setup.shapes, setup.model.inputs, {}, {}, &graph::InputSpec::dims))
-    return job;
-  for (size_t i = 0; i < setup.shapes.size(); ++i) {
-    if (!setup.shapes[i].empty())
-      job.shapes.emplace_back(setup.model.inputs[i].name, setup.shapes[i]);
+  if (setup.model.format == graph::Format::kTensorRtEngine && job.is_built &&
+      setup.target.precision())
+    throw Error("a built engine has its own precision; for another, give the ONNX file");
+  const graph::ModelFile& declared = job.is_built ? setup.model : model;
+  const std::vector<Dims> shapes =
+      own_file && !job.is_built ? shapes_for(model, setup.shapes) : setup.shapes;
+  if (std::ranges::equal(shapes, declared.inputs, {}, {}, &graph::InputSpec::dims)) return job;
+  for (size_t i = 0; i < shapes.size(); ++i) {
+    if (!shapes[i].empty()) job.shapes.emplace_back(declared.inputs[i].name, shapes[i]);
   }
   return job;
 }

@@ -151,14 +151,29 @@ bool any_line_has(const std::vector<std::string_view>& lines, const Pattern& pat
   return std::ranges::any_of(lines, std::bind_front(&Pattern::finds, &pattern));
 }
 
+namespace {
+
+// A backslash is a Windows path's, except in the shell's way to hold a quote: '\''.
+std::string unquoted(std::string_view word) {
+  std::string text;
+  for (size_t i = 0; i < word.size(); ++i) {
+    const bool holds_quote = word.substr(i).starts_with(R"('\'')");
+    if (holds_quote || (word[i] != '"' && word[i] != '\'')) text += word[i];
+    if (holds_quote) i += 3;
+  }
+  return text;
+}
+
+}  // namespace
+
 CommandLine::CommandLine(std::string_view arguments) {
-  static const Pattern word_pattern(R"((?:[^\s"']|"[^"]*"|'[^']*')+)");
+  static const Pattern word_pattern(R"((?:'[^']*'\\'|[^\s"']|"[^"]*"|'[^']*')+)");
   static const Pattern option_pattern(R"(^--?([a-zA-Z][\w-]*)(=?)(.*))");
   std::string* awaits_value = nullptr;
   for (const Match& match : word_pattern.find_all(arguments)) {
     std::string word = match.text(0);
     if (word.find_first_of("|>&;") == 0 || word.starts_with("2>")) break;
-    std::erase_if(word, [](char letter) { return letter == '"' || letter == '\''; });
+    word = unquoted(word);
     if (const auto option = option_pattern.find(word)) {
       std::string& value = options_[option->text(1)] = option->text(3);
       awaits_value = (*option)[2].empty() ? &value : nullptr;

@@ -55,7 +55,7 @@ class Neighbours {
   std::vector<std::future<void>> running_;
 };
 
-void summarise_role(Result& result) {
+void summarise_role(const Part& part, Result& result) {
   measure::summarise(result);
   records::Role& role = result.role.value();
   role.tail_seconds = measure::latency_at(result, 0.99);
@@ -68,6 +68,12 @@ void summarise_role(Result& result) {
     }
   }
   role.missed_share = calls > 0 ? late / calls : 0;
+  // Each measurement starts with an empty queue. In earnest it would grow past any deadline.
+  if (part.load.has_rate() && result.items_per_second.value < 0.95 * part.load.items_per_second &&
+      result.call_seconds() > part.period_seconds()) {
+    role.unmet_rate = part.load.items_per_second;
+    role.missed_share = role.deadline_seconds ? 1 : 0;
+  }
 }
 
 }  // namespace
@@ -103,7 +109,9 @@ const Result& Company::measure(const std::string& phase, size_t who, const Indic
     setting_.on_progress(part.name + ", " + phase, std::min(1.0, setting_.spent_share()));
   Neighbours neighbours;
   for (const size_t other : beside) {
-    if (other != who) neighbours.add(*members_[other], parts_[other].name);
+    if (other == who) continue;
+    neighbours.add(*members_[other], parts_[other].name);
+    seconds = std::max(seconds, parts_[other].period_seconds());
   }
   if (stranger != nullptr) neighbours.add(*stranger, "");
   neighbours.await_start(setting_.limits.stop);
@@ -117,7 +125,7 @@ const Result& Company::measure(const std::string& phase, size_t who, const Indic
   kept = description(who);
   kept.blocks = std::move(blocks);
   kept.role = {part.name, phase, part.deadline_seconds};
-  summarise_role(kept);
+  summarise_role(part, kept);
   return kept;
 }
 

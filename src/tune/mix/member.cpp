@@ -84,7 +84,7 @@ class CommandMember : public Member {
   }
   std::vector<Block> measure(double seconds) override {
     if (part_.is_long_running) return {};
-    measure::LoadDriver driver = make_driver();
+    measure::LoadDriver driver = make_driver(limits_.stop);
     return in_blocks(seconds, [&](double each) {
       Block block = driver.run_block(each);
       block.cpu_seconds = 0;
@@ -93,14 +93,20 @@ class CommandMember : public Member {
   }
   void keep_busy(const std::stop_token& stop) override {
     if (part_.is_long_running) return measure::Program(part_.command, limits_).run_until(stop);
-    measure::LoadDriver driver = make_driver();
-    while (!stop.stop_requested()) driver.run_block(0.25);
+    measure::LoadDriver driver = make_driver(stop);
+    try {
+      while (!stop.stop_requested()) driver.run_block(0.25);
+    } catch (const Cancelled&) {
+      if (limits_.stop.stop_requested()) throw;
+    }
   }
   double lead_seconds() const override { return part_.is_long_running ? part_.lead_seconds : 0; }
 
  private:
   // A call that is said to be long gets no untimed one before it.
-  measure::LoadDriver make_driver() const { return {sessions_, part_.load, 1, INFINITY}; }
+  measure::LoadDriver make_driver(const std::stop_token& stop) const {
+    return {sessions_, part_.load, 1, INFINITY, stop};
+  }
 
   Part part_;
   measure::Limits limits_;

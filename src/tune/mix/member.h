@@ -16,6 +16,11 @@ struct Part {
   records::Load load;
   std::optional<double> deadline_seconds;
   measure::Niche niche;
+
+  // From one call to the next; 0 without a rate.
+  double period_seconds() const {
+    return load.has_rate() ? static_cast<double>(batch) / load.items_per_second : 0;
+  }
 };
 
 using Parts = std::vector<Part>;

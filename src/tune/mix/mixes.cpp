@@ -24,8 +24,9 @@ std::vector<std::string> recipe_for(const Parts& parts) {
     if (!part.niche.processors.empty())
       line += fmt::format("taskset -c {} ", fmt::join(part.niche.processors, ","));
     line += "PROGRAM";
-    if (part.workload != nullptr)
-      line += fmt::format(", with {} at batch {}", part.target.text(), part.batch);
+    if (part.workload != nullptr) line += ", with " + part.target.text();
+    if (part.workload != nullptr && part.workload->inputs().shapes().has_batch())
+      line += fmt::format(" at batch {}", part.batch);
     if (part.load.has_rate()) line += fmt::format(", {:.3g} a second", part.load.items_per_second);
     lines.push_back(line);
   }

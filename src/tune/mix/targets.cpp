@@ -76,7 +76,7 @@ class TargetMix {
   // A tool doesn't tell its CPU time.
   double cores_wanted(size_t who) {
     const Result& alone = company_.result("alone", who);
-    return alone.busy_cores() > 0 ? alone.busy_cores() : std::max(1, alone.placement.threads);
+    return alone.busy_cores() > 0 ? alone.busy_cores() : alone.placement.threads;
   }
 
   // One core each, and the rest to those that want most.

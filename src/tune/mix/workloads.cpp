@@ -16,7 +16,8 @@ class WorkloadMix {
       : setting_(setting), record_(record), company_(parts, setting), all_(company_.all()) {
     for (const size_t who : all_) {
       const std::string error = company_.description(who).error;
-      if (!error.empty()) throw Error("{}: {}", parts[who].name, error);
+      if (!error.empty())
+        throw Error("{}: {}: {}", parts[who].name, parts[who].target.name(), error);
       if (parts[who].deadline_seconds) urgent_.push_back(who);
       paced_count_ += parts[who].load.has_rate() ? 1 : 0;
     }
@@ -59,6 +60,7 @@ class WorkloadMix {
 
   // At most 1 if it keeps its deadline, and is hardly slower than alone.
   double strain(Company& company, const std::string& phase, size_t who, double quantile) {
+    if (diagnose::is_hopeless(company_.result("alone", who))) return 1;
     const double alone = measure::latency_at(company_.result("alone", who), quantile);
     const double deadline = company_.parts()[who].deadline_seconds.value();
     return measure::latency_at(company.result(phase, who), quantile) /
