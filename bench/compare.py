@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnx
 import onnxruntime
 import tifffile
 from PIL import Image
@@ -51,17 +52,31 @@ def run_flatout(model: Path, image: Path, *flags: str) -> dict[str, Any]:
     return report
 
 
-def bare_runner(model: Path, threads: int) -> Callable[[], float]:
-    """A function that measures the bare rate, in MP/s, at the tile that is best here."""
+def open_freed(model: Path, threads: int) -> Any:
+    """An ONNX Runtime session on the model, with its declared rows and columns freed."""
+    freed = onnx.load(model)
+    del freed.graph.value_info[:]
+    weights = {weight.name for weight in freed.graph.initializer}
+    given = next(port for port in freed.graph.input if port.name not in weights)
+    for axis in (2, 3):
+        given.type.tensor_type.shape.dim[axis].dim_param = f"size{axis}"
+    freed.graph.output[0].type.tensor_type.ClearField("shape")
     options = onnxruntime.SessionOptions()
+    options.log_severity_level = 3
     options.intra_op_num_threads = threads
     options.add_session_config_entry("session.set_denormal_as_zero", "1")
     # Its threads spin within a call as usual, but not on into flatout's turn.
     options.add_session_config_entry("session.force_spinning_stop", "1")
-    session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(freed.SerializeToString(), options, ["CPUExecutionProvider"])
 
-    def rate(side: int) -> float:
-        tile = np.random.default_rng(0).random((1, 3, side, side), np.float32)
+
+def bare_runner(model: Path, threads: int) -> Callable[[], float]:
+    """A function that measures the bare rate, in MP/s, at the tile that is best here."""
+    session = open_freed(model, threads)
+    channels = session.get_inputs()[0].shape[1]
+
+def rate(side: int) -> float:
+        tile = np.random.default_rng(0).random((1, channels, side, side), np.float32)
         feed = {session.get_inputs()[0].name: tile}
         for _ in range(2):
             session.run(None, feed)

@@ -40,6 +40,101 @@ def compact64() -> onnx.ModelProto:
     return net.model(net.node("Add", x, enlarged))
 
 
+def style() -> onnx.ModelProto:
+    """Johnson's network for style transfer: fifteen instance norms."""
+    net = Builder()
+
+    def padded_conv(x: str, before: int, after: int, kernel: int, stride: int = 1) -> str:
+        x = net.node("Pad", x, net.ints([0, 0, kernel // 2, kernel // 2] * 2), mode="reflect")
+        return net.conv(x, before, after, kernel, pads=[0] * 4, strides=[stride] * 2)
+
+    def layer(x: str, before: int, after: int, kernel: int = 3, stride: int = 1) -> str:
+        x = padded_conv(x, before, after, kernel, stride)
+        return net.node("InstanceNormalization", x, net.constant([1] * after), net.bias(after))
+
+    x = net.node("Relu", layer("x", 3, 32, kernel=9))
+    for width in (32, 64):
+        x = net.node("Relu", layer(x, width, 2 * width, stride=2))
+    for _ in range(5):
+        x = net.node("Add", x, layer(net.node("Relu", layer(x, 128, 128)), 128, 128))
+    for width in (64, 32):
+        x = net.node("Relu", layer(net.resize(x, 2), 2 * width, width))
+    return net.model(padded_conv(x, 32, 3, 9))
+
+
+def rrdb() -> onnx.ModelProto:
+    """One of ESRGAN's residual-in-residual dense blocks."""
+    net = Builder()
+
+    def scaled_sum(x: str, branch: str) -> str:
+        return net.node("Add", net.node("Mul", branch, net.constant(0.2)), x)
+
+    x = trunk = net.conv("x", 3, 64)
+    for _ in range(3):
+        features = [x]
+        for channels in (64, 96, 128, 160):
+            grown = net.conv(net.node("Concat", *features, axis=1), channels, 32)
+            features.append(net.node("LeakyRelu", grown, alpha=0.2))
+        x = scaled_sum(x, net.conv(net.node("Concat", *features, axis=1), 192, 64))
+    return net.model(net.conv(scaled_sum(trunk, x), 64, 3))
+
+
+def gated() -> onnx.ModelProto:
+    """Four of NAFNet's blocks, 32 wide, without their channel attention."""
+    net = Builder()
+
+    def widened(x: str) -> str:
+        centred = net.node("Sub", x, net.node("ReduceMean", x, axes=[1]))
+        variance = net.node("ReduceMean", net.node("Pow", centred, net.constant(2)), axes=[1])
+        deviation = net.node("Sqrt", net.node("Add", variance, net.constant(1e-6)))
+        x = net.node("Mul", net.node("Div", centred, deviation), net.he((32, 1, 1), 2))
+        return net.conv(net.node("Add", x, net.he((32, 1, 1), 20)), 32, 64, kernel=1)
+
+    def add_gate(x: str, wide: str) -> str:
+        gate = net.node("Mul", *net.several("Split", [wide], 2, axis=1))
+        branch = net.node("Mul", net.conv(gate, 32, 32, kernel=1), net.he((32, 1, 1), 50))
+        return net.node("Add", x, branch)
+
+    x = net.conv("x", 3, 32)
+    for _ in range(4):
+        x = add_gate(x, net.conv(widened(x), 64, 64, group=64))
+        x = add_gate(x, widened(x))
+    return net.model(net.node("Add", net.conv(x, 32, 3), "x"))
+
+
+def mobile() -> onnx.ModelProto:
+    """MobileNetV2's depthwise and strided blocks, and a decoder that resizes to the corners."""
+    net = Builder()
+
+    def limited(x: str) -> str:
+        return net.node("Clip", x, net.constant(0), net.constant(6))
+
+    def block(x: str, before: int, after: int, stride: int) -> str:
+        wide = 6 * before
+        y = limited(net.conv(x, before, wide, kernel=1))
+        y = limited(net.conv(y, wide, wide, group=wide, strides=[stride] * 2))
+        y = net.conv(y, wide, after, kernel=1)
+        return net.node("Add", x, y) if stride == 1 else y
+
+    x, skips = limited(net.conv("x", 3, 16, strides=[2, 2])), []
+    for before, after in ((16, 24), (24, 32), (32, 64)):
+        skips.append((x, before))
+        x = block(block(x, before, after, 2), after, after, 1)
+    corners = {"mode": "linear", "coordinate_transformation_mode": "align_corners"}
+    channels = 64
+    for skip, width in reversed(skips):
+        x = net.node("Concat", net.resize(x, 2, **corners), skip, axis=1)
+        x, channels = limited(net.conv(x, channels + width, width, kernel=1)), width
+    return net.model(net.resize(net.conv(x, 16, 3, kernel=1), 2, **corners))
+
+
+def srcnn() -> onnx.ModelProto:
+    """A cubic enlargement, then kernels of 9, 5 and 5."""
+    net = Builder()
+    x = net.node("Relu", net.conv(net.resize("x", 2, mode="cubic"), 3, 64, kernel=9))
+    return net.model(net.conv(net.node("Relu", net.conv(x, 64, 32, kernel=5)), 32, 3, kernel=5))
+
+
 def resnet50() -> onnx.ModelProto:
     """As PyTorch exports it: batch norm folded in, and the batch fixed at 1."""
     net = Builder()
@@ -92,8 +187,9 @@ def text_encoder() -> onnx.ModelProto:
     return model
 
 
+IMAGE_MODELS = (unet32, compact64, style, rrdb, gated, mobile, srcnn)
 GENERATED: dict[str, Callable[[], onnx.ModelProto]] = {
-    model.__name__: model for model in (unet32, compact64, resnet50, text_encoder, toy)
+    model.__name__: model for model in (*IMAGE_MODELS, resnet50, text_encoder, toy)
 }
 
 

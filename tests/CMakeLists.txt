@@ -10,7 +10,10 @@ add_library(test_delegate MODULE program/delegate.cpp)
 target_link_libraries(test_delegate PRIVATE flatout_core)
 add_dependencies(flatout_tests test_delegate)
 
-# It links only under the fuzz preset; see scripts/fuzz.
+# These link only under the fuzz preset; see scripts/fuzz.
+add_executable(graph_fuzzer fuzz/graph_fuzzer.cpp)
+target_link_libraries(graph_fuzzer PRIVATE flatout_stream)
+target_link_options(graph_fuzzer PRIVATE -fsanitize=fuzzer)
 add_executable(explain_fuzzer fuzz/explain_fuzzer.cpp)
 target_link_libraries(explain_fuzzer PRIVATE flatout_evidence flatout_diagnose flatout_report)
 target_link_options(explain_fuzzer PRIVATE -fsanitize=fuzzer)

@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "cli/wish_arguments.h"
 #include "commands/inspect.h"
 
 namespace flatout::cli {
@@ -7,6 +8,7 @@ namespace flatout::cli {
 Command inspect_command() {
   struct State {
     commands::InspectOptions options;
+    std::vector<std::filesystem::path> images;
     bool as_json = false;
   };
   const auto state = std::make_shared<State>();
@@ -15,6 +17,7 @@ Command inspect_command() {
           "Show a model's geometry and arithmetic, and what will run it",
           "flatout inspect examples/denoise.onnx",
           {value("MODEL", "FILE", "An ONNX model", options.model),
+           input_argument(options.wiring, state->images), output_argument(options.wiring),
            value("--image", "WxH", "Also list the tiles that could run an image of this size",
                  options.image, parse_size),
            value("--memory", "SIZE", "That they must fit in (default: half of what is free)",

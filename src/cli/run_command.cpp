@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 #include "cli/interrupts.h"
 #include "cli/output.h"
+#include "cli/wish_arguments.h"
 #include "commands/run.h"
 #include "report/progress_bar.h"
 
@@ -12,8 +13,13 @@ struct Run {
   bool as_json = false;
 
   ExitStatus run() {
-    options.stop =
-        stop_on_interrupt(line_of("interrupted: " + options.output.string() + " was not written"));
+    std::error_code is_missing;
+    const std::string state =
+        is_directory(options.input, is_missing)
+            ? " holds the files that were done; --skip-existing goes on from there"
+            : " was not written";
+    options.stop = stop_on_interrupt(line_of("interrupted: " + options.output.string() + state));
+    options.on_forecast = say;
     records::RunRecord record;
     {
       report::ProgressBar bar;
@@ -21,7 +27,10 @@ struct Run {
       record = commands::run(options);
     }
     print(record, as_json);
-    return kDone;
+    if (!record.folder) return kDone;
+    for (const auto& [input, message] : record.folder->failed)
+      say(message.starts_with(input) ? message : fmt::format("{}: {}", input, message));
+    return record.folder->failed.empty() ? kDone : kFailed;
   }
 };
 
@@ -30,29 +39,35 @@ struct Run {
 Command run_command() {
   const auto state = std::make_shared<Run>();
   commands::RunOptions& options = state->options;
-  return {"run",
-          "Run an image network over an image of any size, exactly",
-          "flatout run examples/denoise.onnx examples/noisy.jpg clean.png",
-          {value("MODEL", "FILE", "An ONNX model from one image to one image", options.model),
-           value("IN", "FILE", "A TIFF, PNG, JPEG or WebP image", options.input),
-           value("OUT", "FILE", "The result: .tif, .png or .jpg", options.output),
-           values("--on", "TARGET",
-                  "Such as native:cpu or ort:cuda; several share the image (default: the fastest "
-                  "CPU engine)",
-                  options.targets),
-           value("--threads", "N", "Threads that compute (default: every core that is allowed)",
-                 options.threads,
-                 [](std::string_view text) {
-                   return static_cast<int>(parse_count(text, engines::kMaxThreads));
-                 }),
-           value("--memory", "SIZE",
-                 "Limit on peak memory, such as 512M (default: half of what is free)",
-                 options.memory_bytes, parse_bytes),
-           value("--tile", "WxH", "Size of the pieces, halo not counted (default: from the memory)",
-                 options.tile, parse_size),
-           value("--plan", "FILE", "Settings that tune saved", options.plan),
-           json_flag(state->as_json)},
-          [state] { return state->run(); }};
+  Command command{
+      "run",
+      "Run an image network over an image of any size, exactly",
+      "flatout run examples/denoise.onnx examples/noisy.jpg clean.png",
+      {value("MODEL", "FILE", "An image network: ONNX, TFLite or OpenVINO IR", options.model),
+       value("IN", "PATH", "An image or a slide, or a folder of them", options.input),
+       value("OUT", "PATH", "The result: .tif, .png, .jpg, .webp, .avif or .heic; or a folder",
+             options.output),
+       values("--on", "TARGET",
+              "Such as native:cpu or ort:cuda; several share the image (default: the fastest "
+              "CPU engine)",
+              options.targets),
+       value("--threads", "N", "Threads that compute (default: every core that is allowed)",
+             options.threads,
+             [](std::string_view text) {
+               return static_cast<int>(parse_count(text, engines::kMaxThreads));
+             }),
+       value("--memory", "SIZE",
+             "Limit on peak memory, such as 512M (default: half of what is free)",
+             options.memory_bytes, parse_bytes),
+       value("--tile", "WxH", "Size of the pieces, halo not counted (default: from the memory)",
+             options.tile, parse_size),
+       value("--precision", "NAME", "Of the targets, such as fp16 (default: fp32)",
+             options.precision, engines::parse_precision),
+       value("--plan", "FILE", "Settings that tune saved", options.plan),
+       json_flag(state->as_json)},
+      [state] { return state->run(); }};
+  std::ranges::move(wish_arguments(options.wishes), std::back_inserter(command.arguments));
+  return command;
 }
 
 }  // namespace flatout::cli

@@ -59,7 +59,7 @@ ModelRecord inspect(const InspectOptions& options) {
                      .outputs = describe(onnx.outputs)};
   std::vector<graph::Origin> global_operators = graph::always_global_operators(onnx);
   try {
-    const graph::Network network(onnx);
+    const graph::Network network(graph::wire(onnx, options.wiring).model);
     if (const auto& geometry = network.geometry()) record.geometry = describe(*geometry);
     global_operators = network.global_operators();
     const engines::Choice choice = engines::choose_target(network);

@@ -2,12 +2,14 @@
 
 #include <filesystem>
 
+#include "graph/wiring.h"
 #include "records/model_record.h"
 
 namespace flatout::commands {
 
 struct InspectOptions {
   std::filesystem::path model;
+  graph::Wiring wiring;
   // With an image, the tiles that could run it are listed too.
   std::optional<Size> image;
   std::optional<int64_t> memory_bytes;

@@ -39,6 +39,17 @@ class Finder {
   std::map<std::string_view, records::Devices> found_;
 };
 
+// A vendor's tool may name a file of its own, which it must then be able to read.
+bool can_read(const engines::Target& target, graph::Format format) {
+  const engines::Engine& engine = engines::engine_of(target);
+  const auto own_file = target.option("file");
+  if (!own_file || !engines::tools::is_tool(target)) return engines::reads(engine, format);
+  const auto own_format = measure::read_named(*own_file).format;
+  if (!engines::reads(engine, own_format))
+    throw Error("{}: is {}, which {} does not read", *own_file, name_of(own_format), target.engine);
+  return true;
+}
+
 }  // namespace
 
 records::Load load_of(const MeasureOptions& options) {
@@ -72,14 +83,7 @@ Field::Field(const MeasureOptions& options) {
     for (const std::string& text :
          options.targets.empty() ? finder.usable_for(workload.model()) : options.targets) {
       const engines::Target target = engines::parse_target(text);
-      const auto own_file = target.option("file");
-      const bool has_own = own_file && engines::tools::is_tool(target);
-      if (engines::reads(engines::engine_of(target),
-                         has_own ? measure::read_named(*own_file).format : workload.model().format))
-        entries.push_back({&workload, text, target});
-      else if (has_own)
-        throw Error("{}: is {}, which {} does not read", *own_file,
-                    name_of(measure::read_named(*own_file).format), target.engine);
+      if (can_read(target, workload.model().format)) entries.push_back({&workload, text, target});
     }
     if (entries.size() == before) {
       throw Error("{}: is {}, which {} does not read", path.string(),

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "pipeline/image_file_job.h"
+#include "pipeline/job.h"
 
 namespace flatout::commands {
 
@@ -9,12 +9,15 @@ struct RunOptions {
   std::filesystem::path model;
   std::filesystem::path input;
   std::filesystem::path output;
-  std::vector<std::string> targets;  // Several share the image.
+  pipeline::Wishes wishes;
+  std::vector<std::string> targets;      // Several share the image.
+  std::optional<std::string> precision;  // Of the targets that name none.
   std::optional<int> threads;
   std::optional<int64_t> memory_bytes;
   std::optional<Size> tile;
   std::optional<std::filesystem::path> plan;  // The options above outrank it.
   pipeline::OnProgress on_progress;
+  std::function<void(const std::string&)> on_forecast;
   std::stop_token stop;
 };
 

@@ -21,6 +21,9 @@ class PixelSource {
   virtual void await(int64_t row_end) = 0;
   // Thread-safe.
   virtual void read(int64_t y, Range columns, Samples to) const = 0;
+  // The rows above `y` won't be read again until rewind().
+  virtual void release_above(int64_t /*y*/) {}
+  virtual void rewind() {}
 };
 
 // An image that leaves from the top.

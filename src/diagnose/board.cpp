@@ -1,6 +1,7 @@
 #include "diagnose/board.h"
 
 #include <functional>
+#include <ranges>
 
 #include "diagnose/wording.h"
 
@@ -61,7 +62,7 @@ MaybeFinding host_bound(const Samples& samples) {
   const Samples steady =
       first == samples.end()
           ? samples
-          : Samples(first, std::find_if(samples.rbegin(), samples.rend(), works).base());
+          : Samples(first, std::ranges::find_if(samples | std::views::reverse, works).base());
   const Samples active = those(steady, [](const auto& sample) {
     return sample.gpu_load && (sample.gpu_load > 0.1 || sample.busiest_core_load >= kFullLoad);
   });

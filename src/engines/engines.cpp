@@ -51,10 +51,17 @@ void prepare(Setup& setup) {
 }
 
 Choice choose_target(const graph::Network& network) {
+  if (const auto& file = network.file()) {
+    return {parse_target(file->format == graph::Format::kTflite ? "litert:cpu" : "openvino:cpu"),
+            network.obstacle()};
+  }
   const std::optional<std::string> obstacle = native::obstacle(network);
   if (!obstacle) {
-    return {parse_target("native:cpu"),
-            "it has every operator, and streams the image in bounded memory"};
+    return {
+        parse_target("native:cpu"),
+        network.global_operators().empty()
+            ? "it has every operator, and streams the image in bounded memory"
+            : "it has every operator, and streams the image in bounded memory, in several passes"};
   }
   return {parse_target("ort:cpu"),
           fmt::format("{}, so ONNX Runtime {}", *obstacle, tiles::describe_method(network))};
@@ -62,6 +69,10 @@ Choice choose_target(const graph::Network& network) {
 
 std::unique_ptr<ImageRunner> make_image_runner(const ImageJob& job) {
   const Engine& engine = engine_of(job.target);
+  const graph::Format format =
+      job.network.file() ? job.network.file()->format : graph::Format::kOnnx;
+  if (!reads(engine, format))
+    throw UsageError("{} does not read {} models", job.target.name(), name_of(format));
   return engine.name == "native" ? native::make_runner(job) : tiles::make_runner(job, engine);
 }
 

@@ -7,6 +7,7 @@
 #include "graph/hidden_sizes.h"
 #include "graph/lower/rules.h"
 #include "graph/rewrites.h"
+#include "graph/view_arithmetic.h"
 
 namespace flatout::graph {
 namespace {
@@ -51,8 +52,9 @@ class SizeFreer {
       const Site site(small_, node);
       if (const std::optional<View> view = view_given_to(site)) {
         visit_view(site, *view);
-      } else {
-        visit(site);
+      } else if (!computes_on_views(site)) {
+        make_tensors_of_views(node);
+        visit(Site(small_, node));
       }
     }
     const std::string& output = model_.outputs.front().name;
@@ -64,14 +66,11 @@ class SizeFreer {
  private:
   void visit(const Site& site) {
     const OnnxNode& node = site.node();
-    for (const std::string& input : node.inputs) {
-      if (views_.contains(input)) throw Unanalysable("{}", views_.at(input).second);
-    }
-    const bool may_mend = is_declared_ && site.is<Image>(0);
+    const bool may_mend = is_declared_ && site.reads_pixels();
     OnnxNodes nodes = may_mend ? as_global_pooling(site) : OnnxNodes{};
     if (nodes.empty()) nodes = {node};
     if (!follows_size(nodes)) {
-      nodes = may_mend ? with_relative_size(site) : OnnxNodes{};
+      nodes = may_mend ? mended(site) : OnnxNodes{};
       if (nodes.empty() || !follows_size(nodes)) refuse(site);
     }
     const Value* result = small_.find(node.outputs[0]);
@@ -79,6 +78,22 @@ class SizeFreer {
       refuse(site);
     }
     freed_.insert(freed_.end(), nodes.begin(), nodes.end());
+    if (const auto* image = std::get_if<Image>(result);
+        image != nullptr && !small_.node(*image).is_global)
+      latest_[{small_.node(*image).shape.size, image->layout}] = node.outputs[0];
+  }
+
+  // A statistic that is spread over a fixed size is meant for the latest image of that size.
+  OnnxNodes mended(const Site& site) const {
+    const auto* made = std::get_if<Image>(small_.find(site.node().outputs[0]));
+    if (made == nullptr || !is_spread(site.nodes(), made->node) || !site.is<Image>(0) ||
+        !site.is_global(site.image()))
+      return with_relative_size(site);
+    const auto like = latest_.find({small_.node(*made).shape.size, made->layout});
+    if (like == latest_.end()) return {};
+    Replacement nodes(site.node());
+    nodes.spread(site.node().inputs[0], like->second, made->layout);
+    return nodes.finish();
   }
 
   // The view that the node starts, changes or measures, if it does.
@@ -89,7 +104,7 @@ class SizeFreer {
     if (views_.contains(input) && (changes || site.op() == "Shape")) return views_.at(input).first;
     // Lowering follows these two itself.
     if (!changes || !site.is<Image>(0) || site.op() == "Transpose" || site.op() == "Squeeze" ||
-        site.image().layout.size() != 4) {
+        site.image().layout.size() != 4 || site.is_global(site.image())) {
       return std::nullopt;
     }
     return View(input, site.image().layout, site.shape(site.image()));
@@ -98,9 +113,40 @@ class SizeFreer {
   void visit_view(const Site& site, const View& given) {
     const OnnxNode& node = site.node();
     if (site.op() == "Shape") return define(node.outputs[0], shape_constant(site, given.dims()));
-    const View view = given.changed(site);
+    settle(site, given.changed(site));
+  }
+
+  bool computes_on_views(const Site& site) {
+    std::vector<const View*> views;
+    for (const std::string& input : site.node().inputs)
+      views.push_back(views_.contains(input) ? &views_.at(input).first : nullptr);
+    if (std::ranges::count(views, nullptr) == std::ssize(views)) return false;
+    ViewArithmetic arithmetic(site, views);
+    const std::optional<View> result = arithmetic.result();
+    if (!result) return false;
+    for (const OnnxNode& node : arithmetic.nodes()) visit(Site(small_, node));
+    settle(site, *result);
+    return true;
+  }
+
+  void make_tensors_of_views(const OnnxNode& reader) {
+    for (const std::string& input : reader.inputs) {
+      if (!views_.contains(input) || !tensors_.insert(input).second) continue;
+      const auto& [view, why] = views_.at(input);
+      const OnnxNodes nodes = ViewArithmetic::as_tensor(view, input);
+      if (nodes.empty()) throw Unanalysable("{}", why);
+      for (const OnnxNode& node : nodes) visit(Site(small_, node));
+    }
+  }
+
+  // `view` is the node's result.
+  void settle(const Site& site, const View& view) {
+    const OnnxNode& node = site.node();
     if (const auto image = view.as_image()) {
-      const OnnxNodes nodes = as_operators(*image, node);
+      OnnxNode last = node;
+      last.outputs[0] += "/image";
+      OnnxNodes nodes = as_operators(*image, last);
+      nodes.back().outputs = {node.outputs[0]};
       if (!follows_size(nodes)) refuse(site);
       freed_.insert(freed_.end(), nodes.begin(), nodes.end());
       return;
@@ -132,9 +178,11 @@ class SizeFreer {
     }
     const std::string& output = nodes.back().outputs[0];
     const auto* image = std::get_if<Image>(small_.find(output));
-    if (image == nullptr) return true;
+    if (image == nullptr || small_.node(*image).is_global) return true;
     const Shape small = small_.node(*image).shape;
-    const Shape large = large_.node(std::get<Image>(*large_.find(output))).shape;
+    const auto* grown = std::get_if<Image>(large_.find(output));
+    if (grown == nullptr) return false;
+    const Shape large = large_.node(*grown).shape;
     return large.channels == small.channels && large.size[kY] > small.size[kY] &&
            large.size[kX] > small.size[kX];
   }
@@ -143,7 +191,9 @@ class SizeFreer {
     const auto* made = std::get_if<Image>(small_.find(node.outputs[0]));
     const auto* given =
         node.inputs.empty() ? nullptr : std::get_if<Image>(small_.find(node.inputs[0]));
-    if (made == nullptr || given == nullptr || made->node == given->node) return;
+    if (made == nullptr || given == nullptr || made->node == given->node ||
+        small_.node(*given).is_global)
+      return;
     const Size small = small_.node(*given).shape.size;
     const Size large = large_.node(std::get<Image>(*large_.find(node.inputs[0]))).shape.size;
     for (const Axis axis : kAxes) {
@@ -163,6 +213,8 @@ class SizeFreer {
   Lowering large_;
   // Each with what to say if it never becomes an image again.
   std::unordered_map<std::string, std::pair<View, std::string>> views_;
+  std::unordered_set<std::string> tensors_;  // The views that the freed graph makes too.
+  std::map<std::pair<Size, std::string>, std::string> latest_;  // Images, by size and layout.
   HiddenSizes hidden_;
   OnnxNodes freed_;
 };

@@ -43,7 +43,8 @@ int64_t AxisGeometry::lost_before_px(int64_t from, const Lower& lower) const {
 double AxisGeometry::lean_px(const Graph& graph) const {
   double lean = 0;
   bool feeds_bare_window = false;
-  for (size_t i = graph.nodes.size() - 1; i > 0; i = graph.nodes[i].inputs.front()) {
+  for (size_t i = graph.nodes.size() - 1; i > 0 && growth_[i] > 0;
+       i = graph.nodes[i].inputs.front()) {
     const Node& node = graph.nodes[i];
     // Such padding is the window's own, written apart.
     const bool belongs_to_window =
@@ -77,7 +78,7 @@ AxisGeometry::AxisGeometry(Axis axis, const Graph& small, const Graph& large, co
   const Range tile = tile_for(large, out.within(large.output().extent(axis)));
   const Range kept = block.shifted(trim_px_);
   const int64_t reach = std::max(kept.begin - tile.begin, tile.end - kept.end);
-  halo_px_ = trim_px_ + round_up(reach - trim_px_, alignment_px_);
+  halo_px_ = trim_px_ + round_up(std::max<int64_t>(0, reach - trim_px_), alignment_px_);
 }
 
 double AxisGeometry::scale() const {
@@ -99,6 +100,7 @@ Range AxisGeometry::tile_for(const Graph& graph, Range out) const {
   int64_t spare_before = size;
   int64_t spare_after = size;
   for (size_t i = 0; i < needed.size(); ++i) {
+    if (needed[i].empty() || growth_[i] == 0) continue;
     const int64_t unneeded_after = graph.nodes[i].shape.size[axis_] - needed[i].end;
     spare_before = std::min(spare_before, needed[i].begin * growth_[0] / growth_[i]);
     spare_after = std::min(spare_after, unneeded_after * growth_[0] / growth_[i]);

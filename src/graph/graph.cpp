@@ -41,6 +41,29 @@ std::vector<int64_t> dims_in(const Layout& layout, const Shape& shape) {
   return dims;
 }
 
+std::vector<Node> nodes_behind(const std::vector<Node>& nodes, int result) {
+  std::vector<bool> used(nodes.size());
+  used[0] = true;
+  used[result] = true;
+  for (int i = result; i > 0; --i) {
+    if (!used[i]) continue;
+    for (const int input : nodes[i].inputs) used[input] = true;
+  }
+  std::vector<Node> kept;
+  std::vector<int> new_index(nodes.size());
+  for (int i = 0; i <= result; ++i) {
+    if (!used[i]) continue;
+    new_index[i] = static_cast<int>(kept.size());
+    for (int& input : kept.emplace_back(nodes[i]).inputs) input = new_index[input];
+  }
+  return kept;
+}
+
+bool is_spread(const std::vector<Node>& nodes, int node) {
+  return std::holds_alternative<Resize>(nodes[node].op) &&
+         nodes[nodes[node].inputs.front()].is_global;
+}
+
 const Window* window_of(const Op& op, Axis axis) {
   if (const auto* conv = std::get_if<Conv>(&op)) return &conv->window[axis];
   if (const auto* pool = std::get_if<Pool>(&op)) return &pool->window[axis];
@@ -58,6 +81,11 @@ Range needs(const Op& op, Axis axis, Range out, int64_t input_size) {
           [&](const DepthToSpace& blocks) { return out.coarser(blocks.block[axis]); },
           [&](const SpaceToDepth& blocks) {
             return Range{out.begin * blocks.block[axis], out.end * blocks.block[axis]};
+          },
+          [&](const Statistic&) { return Range{}; },
+          [&](const Keep& keep) {
+            return Range{out.begin * input_size / keep.size[axis],
+                         out.end * input_size / keep.size[axis]};
           },
           [&](const auto& /*per pixel*/) { return out; },
       },

@@ -14,7 +14,9 @@ namespace flatout::graph {
 
 using SharedFloats = std::shared_ptr<const std::vector<float>>;
 
+// The image; or, in a graph that is cut into passes, a node that an earlier pass has stored.
 struct Input {
+  std::optional<int> stored;
   bool operator==(const Input&) const = default;
 };
 
@@ -28,6 +30,9 @@ struct Conv {
   // A transposed convolution is a plain one that makes a channel for each position in a stride,
   // followed by DepthToSpace and a crop. These are the original's windows.
   std::optional<PerAxis<Window>> transposed;
+  // Set if a later function magnifies errors near zero, so that the rounding of a bright pixel must
+  // not reach its dark neighbours, as it does in a Winograd or Fourier transform.
+  bool must_round_locally = false;
 
   int64_t taps() const { return window[kY].kernel * window[kX].kernel; }
   // The weights in plain order.
@@ -105,11 +110,37 @@ struct Pointwise {
   bool operator==(const Pointwise&) const = default;
 };
 
-// Across the channels of each pixel. Only softmax keeps more than one channel.
+// Across the channels of each pixel. A sum or a maximum leaves one channel.
 struct AcrossChannels {
-  enum class Kind : uint8_t { kSoftmax, kSum, kMax };
+  enum class Kind : uint8_t { kSoftmax, kSum, kMax, kNormalise };
   Kind kind = Kind::kSoftmax;
+  float epsilon = 0;  // Added to the variance that kNormalise divides by.
   bool operator==(const AcrossChannels&) const = default;
+};
+
+// One pixel of constants.
+struct Uniform {
+  std::vector<float> values;
+  bool operator==(const Uniform&) const = default;
+};
+
+// One pixel that sums up each channel of its input. No row of it can be streamed: in a graph that
+// is cut into passes it has no input, and an earlier pass has summarised node `of`.
+struct Statistic {
+  enum class Kind : uint8_t { kMean, kVariance, kSum, kMax, kMin };
+  Kind kind = Kind::kMean;
+  int of = 0;
+  bool operator==(const Statistic&) const = default;
+};
+
+// Ends a pass. It has a size of its own, and each of its positions stands for an equal share of its
+// input's.
+struct Keep {
+  enum class Kind : uint8_t { kPixels, kSummary, kNothing };
+  Kind kind = Kind::kNothing;
+  int node = 0;
+  Size size{};
+  bool operator==(const Keep&) const = default;
 };
 
 // An operator whose geometry is known, but not its arithmetic.
@@ -120,7 +151,7 @@ struct Foreign {
 };
 
 using Op = std::variant<Input, Conv, Pool, Resize, Pad, Channels, DepthToSpace, SpaceToDepth,
-                        Pointwise, AcrossChannels, Foreign>;
+                        Pointwise, AcrossChannels, Uniform, Statistic, Keep, Foreign>;
 
 // The ONNX node that something came from.
 struct Origin {
@@ -135,6 +166,7 @@ struct Node {
   std::vector<int> inputs;
   Shape shape;
   Origin origin;
+  bool is_global = false;  // One pixel whatever the image's size: a statistic, or made from those.
 };
 
 // The order of a tensor's dimensions, such as "NCYX". N or C may be missing.
@@ -150,6 +182,12 @@ struct Graph {
   const Shape& input() const { return nodes.front().shape; }
   const Shape& output() const { return nodes.back().shape; }
 };
+
+// The first node, `result`, and what that depends on.
+std::vector<Node> nodes_behind(const std::vector<Node>& nodes, int result);
+
+// Whether `node` only repeats one pixel.
+bool is_spread(const std::vector<Node>& nodes, int node);
 
 // Null unless `op` slides one.
 const Window* window_of(const Op& op, Axis axis);

@@ -15,11 +15,12 @@ bool looks_adaptive(const Node& node) {
 }  // namespace
 
 bool HiddenSizes::is_hidden_in(const Site& site, const Value& result, const Lowering& lowering) {
-  if (const auto* image = std::get_if<Image>(&result)) {
+  const auto* image = std::get_if<Image>(&result);
+  if (image != nullptr && !site.is_global(*image)) {
     return site.op().ends_with("Pool") && looks_adaptive(lowering.node(*image));
   }
-  if (!std::holds_alternative<Summary>(result)) return false;
-  if (site.is<Image>(0)) {
+  if (std::holds_alternative<Constant>(result)) return false;
+  if (site.is<Image>(0) && !site.is_global(site.image())) {
     const Shape shape = site.shape(site.image());
     pixel_counts_.insert({shape.pixels(), shape.pixels() * static_cast<double>(shape.channels)});
     // A sum over the image is on its way to a division by a constant count of pixels.

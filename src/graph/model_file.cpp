@@ -7,8 +7,6 @@
 #include "graph/formats.h"
 
 namespace flatout::graph {
-namespace {
-
 Format format_of(const std::filesystem::path& path) {
   const std::string start = File::open_input(path).read_at(0, 512);
   if (start.find("TFL3") == 4) return Format::kTflite;
@@ -16,8 +14,6 @@ Format format_of(const std::filesystem::path& path) {
   if (start.starts_with("ftrt") || start.starts_with("ptrt")) return Format::kTensorRtEngine;
   return Format::kOnnx;
 }
-
-}  // namespace
 
 std::string_view name_of(Format format) {
   if (format == Format::kOnnx) return "ONNX";

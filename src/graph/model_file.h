@@ -11,6 +11,8 @@ namespace flatout::graph {
 enum class Format : uint8_t { kOnnx, kOpenVinoIr, kTflite, kTensorRtEngine };
 
 std::string_view name_of(Format format);
+// By the content; ONNX if it is none of the others. Throws Error.
+Format format_of(const std::filesystem::path& path);
 
 struct InputSpec {
   std::string name;

@@ -1,5 +1,7 @@
 #include "graph/network.h"
 
+#include <unordered_set>
+
 #include "core/units.h"
 #include "graph/free_sizes.h"
 
@@ -10,14 +12,37 @@ namespace {
 constexpr int64_t kTrialSize = 3840;
 constexpr int64_t kTrials = 1024;
 
-void require_one_image(const std::vector<Port>& ports, std::string_view kind) {
-  if (ports.size() != 1) {
-    throw Error("it has {}, and flatout runs models with one", counted(std::ssize(ports), kind));
+ElementType type_of(const Port& port) {
+  for (size_t i = 0; i < PerType<int>().size(); ++i) {
+    if (name_of(static_cast<ElementType>(i)) == port.type) return static_cast<ElementType>(i);
   }
-  if (ports[0].type != "float32") {
-    throw Error("its {} is {}, and flatout runs models on float images", kind, ports[0].type);
-  }
+  if (port.type == "double") return ElementType::kFloat64;
+  throw Error("its '{}' is {}, which is no type for an image", port.name, port.type);
 }
+
+void require_one(const std::vector<Port>& ports, std::string_view kind) {
+  if (ports.size() != 1)
+    throw Error("it has {}, and flatout runs models with one", counted(std::ssize(ports), kind));
+  type_of(ports.front());
+}
+
+// The first node that computes with the input before it is cast.
+std::optional<Origin> first_uncast_use(const OnnxModel& model) {
+  constexpr std::array kMoves{"Transpose", "Gather",  "Identity", "Squeeze",
+                              "Unsqueeze", "Reshape", "Slice"};
+  std::unordered_set<std::string> uncast{model.inputs.front().name};
+  for (const OnnxNode& node : model.nodes) {
+    const std::string& op = node.origin.op;
+    if (op == "Cast" || op == "Shape" ||
+        std::ranges::none_of(node.inputs, [&](const auto& name) { return uncast.contains(name); }))
+      continue;
+    if (std::ranges::count(kMoves, op) == 0) return node.origin;
+    uncast.insert(node.outputs.front());
+  }
+  return std::nullopt;
+}
+
+}  // namespace
 
 Layout layout_of(const OnnxModel& model) {
   const Port& input = model.inputs.front();
@@ -40,19 +65,40 @@ Layout layout_of(const OnnxModel& model) {
   return last_is_channels ? "NYXC" : "NCYX";
 }
 
-}  // namespace
+ElementType Network::input_type() const { return type_of(model_.inputs.front()); }
+ElementType Network::output_type() const { return type_of(model_.outputs.front()); }
 
-Network::Network(OnnxModel model, int64_t channels) {
-  require_one_image(model.inputs, "input");
-  require_one_image(model.outputs, "output");
-  layout_ = layout_of(model);
-  const auto declared = [&](char role) { return model.inputs[0].dims[layout_.find(role)].size; };
+void Network::take_input(int64_t channels) {
+  require_one(model_.inputs, "input");
+  require_one(model_.outputs, "output");
+  layout_ = layout_of(model_);
+  const auto declared = [&](char role) { return model_.inputs[0].dims[layout_.find(role)].size; };
   declared_ = {declared('Y'), declared('X')};
   if (std::max({declared('C'), declared('Y'), declared('X')}) > INT32_MAX) {
     throw Error("it declares an impossibly large input");
   }
+  input_.channels = declared('C') > 0 ? declared('C') : channels;
+}
 
-  const Ints candidates = declared('C') > 0 ? Ints{declared('C')} : Ints{channels, 3, 1, 4};
+Network::Network(ModelFile file, size_t output, int64_t channels)
+    : file_(std::move(file)),
+      obstacle_(
+          fmt::format("it is {}, whose graph flatout does not follow", name_of(file_->format))) {
+  for (const InputSpec& input : file_->inputs) {
+    Port& port = model_.inputs.emplace_back(input.name, std::string(name_of(input.type)));
+    for (const int64_t size : input.dims) port.dims.push_back({std::max<int64_t>(size, 0), ""});
+  }
+  model_.outputs = {{file_->outputs.at(output), "float32"}};
+  model_.bytes = static_cast<int64_t>(std::filesystem::file_size(file_->path));
+  for (const auto& weights : weight_files(file_->path))
+    model_.bytes += static_cast<int64_t>(file_size(weights));
+  take_input(channels);
+}
+
+Network::Network(OnnxModel model, int64_t channels) : model_(model) {
+  take_input(channels);
+  const bool has_free_channels = model.inputs[0].dims[layout_.find('C')].size == 0;
+  const Ints candidates = has_free_channels ? Ints{channels, 3, 1, 4} : Ints{input_.channels};
   for (const int64_t candidate : candidates) {
     try {
       input_.channels = candidate;
@@ -125,6 +171,8 @@ Geometry Network::measure(int64_t growth_px) const {
       geometry.first_foreign = node.origin;
     }
   }
+  if (!geometry.first_foreign && !is_real(input_type()))
+    geometry.first_foreign = first_uncast_use(model_);
   geometry.first_size_dependent = first_difference(small, large);
   return geometry;
 }

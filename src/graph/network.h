@@ -5,6 +5,7 @@
 
 #include "graph/geometry.h"
 #include "graph/lower/lowering.h"
+#include "graph/model_file.h"
 
 namespace flatout::graph {
 
@@ -17,6 +18,9 @@ struct Frame {
   Shape result() const { return {graph.output().channels, {wanted[kY].size(), wanted[kX].size()}}; }
 };
 
+// How the first input holds its images. Throws Error unless it has four dimensions.
+Layout layout_of(const OnnxModel& model);
+
 // A model that turns one image into another, with all that its graph says about that.
 class Network {
  public:
@@ -24,6 +28,15 @@ class Network {
   // the file's name, if the model is not from one image to one image.
   explicit Network(OnnxModel model, int64_t channels = 3);
 
+  // For a file that isn't ONNX, which then has no geometry. `output` is the position of the wanted
+  // one.
+  Network(ModelFile file, size_t output, int64_t channels);
+
+  // Set if the model isn't ONNX; model() then has only its input and output.
+  const std::optional<ModelFile>& file() const { return file_; }
+  ElementType input_type() const;
+  // As declared, which only ONNX files do.
+  ElementType output_type() const;
   int64_t input_channels() const { return input_.channels; }
   const Layout& input_layout() const { return layout_; }
   // What the file says; 0 where the size is free.
@@ -47,12 +60,14 @@ class Network {
   }
 
  private:
+  void take_input(int64_t channels);
   void analyse(const OnnxModel& original);
   Geometry finest_geometry(int64_t growth_px) const;
   Geometry measure(int64_t growth_px) const;
   Lowering follow(Size size) const;
   std::optional<Graph> lower_along(Axis axis, int64_t input_size) const;
 
+  std::optional<ModelFile> file_;
   OnnxModel model_;
   Layout layout_;
   Size declared_{};

@@ -7,32 +7,6 @@
 namespace flatout::graph {
 namespace {
 
-// Collects nodes that stand in for one, and report problems under its name.
-class Replacement {
- public:
-  explicit Replacement(const OnnxNode& original) : original_(original) {}
-
-  // Returns the name of the node's output.
-  std::string add(const std::string& op, std::vector<std::string> inputs,
-                  decltype(OnnxNode::attributes) attributes = {}) {
-    std::string output = fmt::format("{}/flatout{}", original_.outputs[0], nodes_.size());
-    nodes_.push_back(
-        {{op, original_.origin.name}, std::move(inputs), {output}, std::move(attributes), {}});
-    return output;
-  }
-  std::string constant(const Constant& value) { return add("Constant", {}, {{"value", value}}); }
-
-  // The last node added gets the original's output.
-  OnnxNodes finish() {
-    nodes_.back().outputs = {original_.outputs[0]};
-    return std::move(nodes_);
-  }
-
- private:
-  const OnnxNode& original_;
-  OnnxNodes nodes_;
-};
-
 OnnxNodes resize_by_scales(const Site& site) {
   const Ints dims = site.dims(site.image());
   const Ints sizes = site.ints("sizes", 3);
@@ -107,11 +81,19 @@ OnnxNodes transpose_by_pads(const Site& site) {
   return nodes.finish();
 }
 
-std::string transposed(Replacement& nodes, const std::string& input, const Layout& from,
-                       const Layout& to) {
-  Ints order;
-  for (const char role : to) order.push_back(static_cast<int64_t>(from.find(role)));
-  return nodes.add("Transpose", {input}, {{"perm", order}});
+OnnxNodes concat_with_planes(const Site& site) {
+  size_t image = 0;
+  while (!site.is<Image>(image)) ++image;
+  const Layout& layout = site.image(image).layout;
+  Replacement nodes(site.node());
+  std::vector<std::string> inputs = site.node().inputs;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (site.is<Constant>(i))
+      inputs[i] =
+          nodes.planes(uniform_values(site.constant(i), layout).value(), inputs[image], layout);
+  }
+  nodes.add(site.op(), inputs, site.node().attributes);
+  return nodes.finish();
 }
 
 }  // namespace
@@ -120,6 +102,7 @@ OnnxNodes with_relative_size(const Site& site) {
   if (site.op() == "Resize" || site.op() == "Upsample") return resize_by_scales(site);
   if (site.op() == "Slice") return slice_by_margins(site);
   if (site.op() == "ConvTranspose") return transpose_by_pads(site);
+  if (site.op() == "Concat") return concat_with_planes(site);
   return {};
 }
 
@@ -141,14 +124,14 @@ OnnxNodes as_global_pooling(const Site& site) {
 OnnxNodes as_operators(const View::Rearrangement& rearrangement, const OnnxNode& last) {
   const auto& [source, source_layout, gathered, picks, spread, layout] = rearrangement;
   Replacement nodes(last);
-  std::string x = transposed(nodes, source, source_layout, "NCYX");
+  std::string x = nodes.transposed(source, source_layout, "NCYX");
   if (gathered > 1) x = nodes.add("SpaceToDepth", {x}, {{"blocksize", gathered}});
   int64_t next = 0;
   if (!std::ranges::all_of(picks, [&](int64_t pick) { return pick == next++; })) {
-    x = nodes.add("Gather", {x, nodes.constant(Constant::list(picks))}, {{"axis", int64_t{1}}});
+    x = nodes.picked(x, "NCYX", picks);
   }
   if (spread > 1) x = nodes.add("DepthToSpace", {x}, {{"blocksize", spread}});
-  transposed(nodes, x, "NCYX", layout);
+  nodes.transposed(x, "NCYX", layout);
   return nodes.finish();
 }
 

@@ -1,14 +1,13 @@
 #pragma once
 
+#include "graph/replacement.h"
 #include "graph/view.h"
 
 // ONNX nodes that do at any size what a given node does at the size that `site` sees. Each function
 // returns nothing if it knows no such nodes.
 namespace flatout::graph {
 
-using OnnxNodes = std::vector<OnnxNode>;
-
-// For a Resize, Slice or ConvTranspose whose output size is written into it.
+// For a Resize, Slice, ConvTranspose or Concat whose output size is written into it.
 OnnxNodes with_relative_size(const Site& site);
 
 // For a pooling whose window is the whole image.

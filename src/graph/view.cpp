@@ -105,6 +105,14 @@ bool View::leads(const Digit& digit, char role) const {
   return digit.role == role && digit.size * digit.stride == shape_.size[axis_of(role)];
 }
 
+Ints View::with_digit(const Ints& picks, int64_t size, int64_t stride) {
+  Ints longer;
+  for (const int64_t pick : picks) {
+    for (int64_t i = 0; i < size; ++i) longer.push_back(pick + i * stride);
+  }
+  return longer;
+}
+
 std::optional<View::Rearrangement> View::as_image() const {
   if (dims_.size() != 4 || !dims_[0].empty()) return std::nullopt;
   Rearrangement result{.source = name_, .source_layout = layout_, .layout = "NCCC"};
@@ -137,11 +145,7 @@ std::optional<View::Rearrangement> View::as_image() const {
   result.picks = {0};
   for (const Digits& digits : small) {
     for (const Digit& digit : digits) {
-      for (const int64_t pick : std::exchange(result.picks, {})) {
-        for (int64_t i = 0; i < digit.size; ++i) {
-          result.picks.push_back(pick + i * digit.stride * step(digit.role));
-        }
-      }
+      result.picks = with_digit(result.picks, digit.size, digit.stride * step(digit.role));
     }
   }
   return result;

@@ -30,14 +30,19 @@ class View {
   std::optional<Rearrangement> as_image() const;
 
  private:
+  friend class ViewArithmetic;
+
   // Each of its `size` values moves `stride` along `role`; or nowhere, for a repetition.
   struct Digit {
     char role = 0;
     int64_t size = 1;
     int64_t stride = 0;
+    bool operator==(const Digit&) const = default;
   };
   using Digits = std::vector<Digit>;  // The most significant first.
 
+  // Each of `picks` followed by its `size` values of one more digit.
+  static Ints with_digit(const Ints& picks, int64_t size, int64_t stride);
   View regrouped(const Site& site, const Ints& target) const;
   View repeated(const Site& site) const;
   bool leads(const Digit& digit, char role) const;

@@ -8,16 +8,32 @@ namespace flatout::image {
 inline constexpr int64_t kMaxSide = 10'000'000;
 inline constexpr int64_t kMaxBands = 4096;
 
+// What the TIFF module has found out about a file that it leaves to libvips.
+struct Handover {
+  bool is_slide = false;
+  double extra_bytes = 0;
+  int directory = 0;
+  int subdirectory = -1;
+  std::vector<Page> pages;
+  std::optional<Metadata> metadata;
+};
+
 // A module of readers and writers. Each is opened on first use: the program then runs without
 // their libraries, and a TIFF job doesn't wait 50 ms for libvips to start.
 struct Codec {
-  // Null if the file is sound but of a kind that the next codec reads. `extra_bytes` passes on what
-  // that one will need without being able to tell.
-  std::unique_ptr<Reader> (*open)(const std::filesystem::path& path, double& extra_bytes);
-  double (*writing_bytes)(const ImageInfo& info);
-  void (*write)(const OutputFile& file, Format format, const ImageInfo& info,
-                const NextRow& next_row);
+  // Null if the file is sound but of a kind that the next codec reads.
+  std::unique_ptr<Reader> (*open)(const std::filesystem::path& path, const Selection& selection,
+                                  Handover& handover);
+  double (*writing_bytes)(const ImageInfo& info, const Encoding& encoding);
+  std::unique_ptr<Writer> (*open_writer)(const OutputFile& file, const Encoding& encoding);
 };
+
+// By a file's first 12 bytes.
+std::optional<Format> format_of_content(std::string_view start);
+std::string_view name_of(Format format);
+Error camera_raw(const std::filesystem::path& path);
+// Throws Error unless the level is one of them.
+void require_level(const Selection& selection, int64_t levels, const std::filesystem::path& path);
 
 // Decoders make up the pixels that they can't read, and only warn. Their other warnings, such as of
 // stray bytes between segments, come from sound files too.
@@ -26,10 +42,6 @@ inline bool reports_damage(std::string_view warning) {
                               "instead of RST", "Bad code word",    "Line length mismatch"};
   return std::ranges::any_of(
       kSigns, [&](const char* sign) { return warning.find(sign) != std::string_view::npos; });
-}
-
-inline Error several_pages(const std::filesystem::path& path, int64_t pages) {
-  return Error("{}: has {} pages, and flatout runs single images", path.string(), pages);
 }
 
 }  // namespace flatout::image

@@ -22,14 +22,46 @@ const Codec& codec_for(Format format) {
   return load_codec(format == Format::kTiff ? "tiff" : "vips");
 }
 
+bool has_suffix(const fs::path& path, std::initializer_list<std::string_view> suffixes) {
+  return std::ranges::count(suffixes, lower_case(path.extension().string())) > 0;
+}
+
+// Many are TIFFs, whose first image is a preview.
+bool is_camera_raw(const fs::path& path) {
+  return has_suffix(path, {".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dng", ".iiq", ".nef", ".nrw",
+                           ".orf", ".pef", ".raf", ".rw2", ".srw", ".x3f"});
+}
+
+bool is_slide(const fs::path& path) {
+  return has_suffix(path, {".bif", ".mrxs", ".ndpi", ".scn", ".svs", ".svslide", ".vms", ".vmu"});
+}
+
+int64_t longest_side(Format format) {
+  // libpng's limit is its default one, which libvips keeps in some versions.
+  return std::array<int64_t, 6>{
+      kMaxSide, 1'000'000, 65500, 16383, 16384, 16384}[static_cast<size_t>(format)];
+}
+
 }  // namespace
 
-std::unique_ptr<Reader> open_image(const fs::path& path) {
-  const std::string start = File::open_input(path).read_at(0, 2);
+bool is_image_file(const fs::path& path) {
+  // macOS leaves such a file beside each that it copies to a stick or into an archive.
+  if (path.filename().string().starts_with("._")) return false;
+  if (find_format(path) || is_slide(path) || is_camera_raw(path)) return true;
+  try {
+    return format_of_content(File::open_input(path).read_at(0, 12)).has_value();
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+std::unique_ptr<Reader> open_image(const fs::path& path, const Selection& selection) {
+  const bool is_tiff = format_of_content(File::open_input(path).read_at(0, 12)) == Format::kTiff;
+  if (is_camera_raw(path)) throw camera_raw(path);
   std::unique_ptr<Reader> reader;
-  double extra_bytes = 0;
-  if (start == "II" || start == "MM") reader = load_codec("tiff").open(path, extra_bytes);
-  if (!reader) reader = load_codec("vips").open(path, extra_bytes);
+  Handover handover{.is_slide = is_slide(path)};
+  if (is_tiff && !handover.is_slide) reader = load_codec("tiff").open(path, selection, handover);
+  if (!reader) reader = load_codec("vips").open(path, selection, handover);
   const ImageInfo& info = reader->info();
   if (std::max(info.size[kY], info.size[kX]) > kMaxSide || info.bands > kMaxBands) {
     throw Error("{}: is {} with {}; the limits are {} pixels a side and {} bands", path.string(),
@@ -38,48 +70,61 @@ std::unique_ptr<Reader> open_image(const fs::path& path) {
   return reader;
 }
 
-Format format_for(const fs::path& path) {
-  const std::string suffix = lower_case(path.extension().string());
-  if (suffix == ".tif" || suffix == ".tiff") return Format::kTiff;
-  if (suffix == ".png") return Format::kPng;
-  if (suffix == ".jpg" || suffix == ".jpeg") return Format::kJpeg;
-  throw UsageError("{}: the output's name must end in .tif, .png or .jpg", path.string());
+std::optional<Format> find_format(const fs::path& path) {
+  if (has_suffix(path, {".tif", ".tiff"})) return Format::kTiff;
+  if (has_suffix(path, {".png"})) return Format::kPng;
+  if (has_suffix(path, {".jpg", ".jpeg"})) return Format::kJpeg;
+  if (has_suffix(path, {".webp"})) return Format::kWebp;
+  if (has_suffix(path, {".avif"})) return Format::kAvif;
+  return has_suffix(path, {".heic", ".heif"}) ? std::optional(Format::kHeic) : std::nullopt;
 }
 
-ImageInfo storable(ImageInfo wanted, Format format, const fs::path& path) {
+Format format_for(const fs::path& path) {
+  if (const auto format = find_format(path)) return *format;
+  throw UsageError("{}: the output's name must end in .tif, .png, .jpg, .webp, .avif or .heic",
+                   path.string());
+}
+
+ImageInfo storable(ImageInfo wanted, const Encoding& encoding, bool must_keep_depth,
+                   const fs::path& path) {
   const int64_t longer_side = std::max(wanted.size[kY], wanted.size[kX]);
-  if (longer_side > kMaxSide) {
-    throw Error("{}: would be {}; the limit is {} pixels a side", path.string(),
-                format_size(wanted.size), kMaxSide);
+  if (longer_side > kMaxSide || wanted.bands > kMaxBands) {
+    throw Error("{}: would be {} with {}; the limits are {} pixels a side and {} bands",
+                path.string(), format_size(wanted.size), counted(wanted.bands, "band"), kMaxSide,
+                kMaxBands);
   }
-  if (format == Format::kTiff) return wanted;
-  const bool is_jpeg = format == Format::kJpeg;
-  const auto refuse = [&](const std::string& what) {
-    throw Error("{}: {} cannot hold {}; write a .tif", path.string(), is_jpeg ? "JPEG" : "PNG",
-                what);
+  const bool is_tiff = encoding.format == Format::kTiff;
+  if (is_tiff && encoding.compression != "jpeg") return wanted;
+  const Format format = is_tiff ? Format::kJpeg : encoding.format;
+  const auto require = [&](bool holds, const std::string& what) {
+    if (!holds)
+      throw Error("{}: {} cannot hold {}; {}", path.string(), name_of(format), what,
+                  is_tiff ? "choose another --compression" : "write a .tif");
   };
-  if (wanted.colour_bands() != 1 && wanted.colour_bands() != 3) {
-    refuse(counted(wanted.colour_bands(), "band"));
-  }
-  if (wanted.type == SampleType::kInt16) refuse("negative values");
-  if (is_jpeg && wanted.has_alpha) refuse("the image's transparency");
-  // libpng's limit is its default one, which libvips keeps in some versions.
-  const int64_t largest = is_jpeg ? 65500 : 1'000'000;
-  if (longer_side > largest) {
-    refuse(fmt::format("{} pixels ({} a side at most)", format_size(wanted.size), largest));
-  }
-  if (wanted.type == SampleType::kFloat32) wanted.type = SampleType::kUint16;
-  if (is_jpeg) wanted.type = SampleType::kUint8;
+  require(is_tiff || encoding.pages == 1, counted(encoding.pages, "page"));
+  require(wanted.colour_bands() == 1 || wanted.colour_bands() == 3,
+          counted(wanted.colour_bands(), "band"));
+  require(wanted.type != SampleType::kInt16, "negative values");
+  require(format != Format::kJpeg || !wanted.has_alpha, "the image's transparency");
+  require(!wanted.holds_labels || format == Format::kPng ||
+              (format == Format::kWebp && !encoding.quality),
+          "labels exactly");
+  require(
+      is_tiff || longer_side <= longest_side(format),
+      fmt::format("{} pixels ({} a side at most)", format_size(wanted.size), longest_side(format)));
+  const SampleType deepest = format == Format::kPng ? SampleType::kUint16 : SampleType::kUint8;
+  require(wanted.type <= deepest || (!must_keep_depth && !wanted.holds_labels),
+          fmt::format("{} bits a sample", 8 * sample_bytes(wanted.type)));
+  wanted.type = std::min(wanted.type, deepest);
   return wanted;
 }
 
-double writing_bytes(const ImageInfo& info, Format format) {
-  return codec_for(format).writing_bytes(info);
+double writing_bytes(const ImageInfo& info, const Encoding& encoding) {
+  return codec_for(encoding.format).writing_bytes(info, encoding);
 }
 
-void write_image(const OutputFile& file, Format format, const ImageInfo& info,
-                 const NextRow& next_row) {
-  codec_for(format).write(file, format, info, next_row);
+std::unique_ptr<Writer> open_writer(const OutputFile& file, const Encoding& encoding) {
+  return codec_for(encoding.format).open_writer(file, encoding);
 }
 
 }  // namespace flatout::image

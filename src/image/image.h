@@ -3,14 +3,13 @@
 #include <cstddef>
 #include <filesystem>
 #include <functional>
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "core/output_file.h"
-#include "core/range.h"
+#include "image/metadata.h"
 
 // Files to rows, and rows to files. A row holds its pixels' bands side by side, unpadded.
 namespace flatout::image {
@@ -22,13 +21,14 @@ inline int64_t sample_bytes(SampleType type) {
   return type == SampleType::kFloat32 ? 4 : 2;
 }
 
-struct Metadata {
-  std::optional<PerAxis<double>> pixels_per_inch;
-  std::string icc_profile;
-  // EXIF and XMP under libvips' names. Only PNG and JPEG keep these.
-  std::map<std::string, std::string> blobs;
-  std::map<std::string, std::string> texts;
-};
+// Calls visit(Sample{}) with the C++ type of `type`.
+template <class Visit>
+void with_sample_type(SampleType type, const Visit& visit) {
+  if (type == SampleType::kUint8) return visit(uint8_t{});
+  if (type == SampleType::kUint16) return visit(uint16_t{});
+  if (type == SampleType::kInt16) return visit(int16_t{});
+  visit(float{});
+}
 
 struct ImageInfo {
   Size size{};
@@ -36,9 +36,25 @@ struct ImageInfo {
   bool has_alpha = false;  // In the last band.
   SampleType type = SampleType::kUint8;
   Metadata metadata;
+  bool holds_labels = false;  // Its values must not be mixed.
 
   int64_t colour_bands() const { return bands - (has_alpha ? 1 : 0); }
-  int64_t row_bytes() const { return size[kX] * bands * sample_bytes(type); }
+  int64_t pixel_bytes() const { return bands * sample_bytes(type); }
+  int64_t row_bytes() const { return size[kX] * pixel_bytes(); }
+  int64_t bytes() const { return size[kY] * row_bytes(); }
+};
+
+// Where in a TIFF one of its images is. The first needs none.
+struct Page {
+  uint64_t offset = 0;
+  int directory = 0;
+};
+
+// The part of a file that is read as the image.
+struct Selection {
+  int64_t level = 0;           // Of a pyramid; 0 is the largest.
+  std::optional<Rect> region;  // In that level's pixels, upright.
+  std::optional<Page> page;
 };
 
 // Gives an image's rows from the top, upright. Errors name the file.
@@ -52,34 +68,70 @@ class Reader {
   // What the user should know about how the file was read.
   const std::vector<std::string>& notes() const { return notes_; }
 
+  // All the file's, if the selection named none and there are several.
+  const std::vector<Page>& pages() const { return pages_; }
+
   // `rows` must follow those of the last call.
   virtual void read(Range rows, std::byte* to) = 0;
 
  protected:
+  // Makes `info_` that of the selection's region, which starts at `origin_`. Throws Error if it
+  // isn't inside.
+  void select_region(const Selection& selection, const std::filesystem::path& path);
+
+  Size origin_{};
+  std::vector<Page> pages_;
   ImageInfo info_;
   double working_bytes_ = 0;
   std::vector<std::string> notes_;
 };
 
 // Tells the format by the content. Throws Error.
-std::unique_ptr<Reader> open_image(const std::filesystem::path& path);
+std::unique_ptr<Reader> open_image(const std::filesystem::path& path,
+                                   const Selection& selection = {});
 
-enum class Format : uint8_t { kTiff, kPng, kJpeg };
+// Whether its name or its first bytes say that it is one, sound or not.
+bool is_image_file(const std::filesystem::path& path);
 
-// By the suffix. Throws UsageError.
+enum class Format : uint8_t { kTiff, kPng, kJpeg, kWebp, kAvif, kHeic };
+
+// By the suffix, if it is that of a format that is written.
+std::optional<Format> find_format(const std::filesystem::path& path);
+// The same; throws UsageError.
 Format format_for(const std::filesystem::path& path);
 
-// `wanted` at the best depth that the format has. Throws Error if it can't hold the image.
-ImageInfo storable(ImageInfo wanted, Format format, const std::filesystem::path& path);
+struct Encoding {
+  Format format = Format::kTiff;
+  std::optional<int>
+      quality;  // Without one, JPEG has 95 and the others lose as little as they can.
+  // These are for TIFF.
+  std::string compression = "none";
+  bool is_tiled = false;
+  bool is_pyramid = false;
+  int64_t pages = 1;
+  std::filesystem::path spill_folder;
+};
 
-// About the most memory that write_image will take beyond what is loaded now; loads the codec.
-double writing_bytes(const ImageInfo& info, Format format);
+// `wanted` at the best depth that the format has, or at its own if `must_keep_depth`. Throws Error
+// if it can't hold the image.
+ImageInfo storable(ImageInfo wanted, const Encoding& encoding, bool must_keep_depth,
+                   const std::filesystem::path& path);
+
+// About the most memory that writing will take beyond what is loaded now; loads the codec.
+double writing_bytes(const ImageInfo& info, const Encoding& encoding);
 
 // Called for each row in order, perhaps from other threads. The row is valid until the next call.
 using NextRow = std::function<const std::byte*()>;
 
-// Returns when all is written, but doesn't commit. Throws Error, or what `next_row` throws.
-void write_image(const OutputFile& file, Format format, const ImageInfo& info,
-                 const NextRow& next_row);
+class Writer {
+ public:
+  virtual ~Writer() = default;
+  // Once for each page. Returns when all is written, but doesn't commit. Throws Error, or what
+  // `next_row` throws.
+  virtual void write(const ImageInfo& info, const NextRow& next_row) = 0;
+};
+
+// `file` must outlive it.
+std::unique_ptr<Writer> open_writer(const OutputFile& file, const Encoding& encoding);
 
 }  // namespace flatout::image

@@ -1,8 +1,7 @@
 #include "measure/shapes.h"
 
 #include <fmt/ranges.h>
-
-#include <regex>
+#include <re2/re2.h>
 
 #include "core/error.h"
 #include "core/units.h"
@@ -24,23 +23,25 @@ Dims parse_dims(std::string text) {
 // Each name, which may be empty, with its sizes.
 std::vector<std::pair<std::string, Dims>> read_entries(std::string text) {
   constexpr size_t kLongest = 2000;
-  static const std::regex unnamed(R"([\d,xX:]+)");
-  static const std::regex entry(
-      R"(,?(?:([^\[=]*?)[=:]?[\[(]([\d,xX]+?),?[\])]|(.+?)[=:](\d+(?:[xX,]\d+)*)(?=,|$)))");
+  static const RE2 unnamed(R"([\d,xX:]+)");
+  static const RE2 entry(
+      R"(,?(?:([^\[=]*?)[=:]?[\[(]([\d,xX]+?),?[\])]|(.+?)[=:](\d+(?:[xX,]\d+)*)(?:,|$)))");
   const std::string typed = text;
   std::erase_if(text, [](char letter) { return letter == ' ' || letter == '\'' || letter == '"'; });
   std::vector<std::pair<std::string, Dims>> entries;
   if (text.size() > kLongest) throw UsageError("it is over {} characters long", kLongest);
-  if (std::regex_match(text, unnamed) && (contains(text, ",") || !contains(text, ":"))) {
+  if (RE2::FullMatch(text, unnamed) && (contains(text, ",") || !contains(text, ":"))) {
     for (const std::string& dims : split(text, ':')) entries.emplace_back("", parse_dims(dims));
     return entries;
   }
-  for (std::smatch match; !text.empty(); text = match.suffix()) {
-    if (!std::regex_search(text, match, entry, std::regex_constants::match_continuous)) {
+  for (re2::StringPiece rest = text; !rest.empty();) {
+    // A name and its sizes, in brackets or else without.
+    std::array<std::string, 4> parts;
+    if (!RE2::Consume(&rest, entry, parts.data(), &parts[1], &parts[2], &parts[3])) {
       throw UsageError("'{}' is not a shape such as input=1x3x224x224", typed);
     }
-    const size_t first = match[2].matched ? 1 : 3;
-    entries.emplace_back(match[first], parse_dims(match[first + 1]));
+    const size_t first = parts[1].empty() ? 2 : 0;
+    entries.emplace_back(parts[first], parse_dims(parts[first + 1]));
   }
   return entries;
 }

@@ -4,25 +4,38 @@
 
 namespace flatout::pipeline {
 
-InputRows::InputRows(image::Reader& reader, const Bands& bands, std::filesystem::path path,
-                     const std::stop_token& stop)
-    : reader_(reader),
-      bands_(bands),
+InputRows::InputRows(std::unique_ptr<image::Reader> reader, std::filesystem::path path,
+                     image::Selection selection, bool carries_alpha, std::stop_token stop)
+    : reader_(std::move(reader)),
+      info_(reader_->info()),
       path_(std::move(path)),
-      strips_(reader.info()),
-      thread_(stop) {
-  thread_.start([this] { decode(); });
+      selection_(selection),
+      carries_alpha_(carries_alpha),
+      stop_(std::move(stop)),
+      strips_(info_.size[kY], row_bytes()),
+      working_bytes_(reader_->working_bytes() + strips_.spare_bytes() +
+                     (marks_hidden() ? filler_bytes(info_) : 0)) {
+  start();
 }
 
-void InputRows::decode() {
-  for (Range rows; rows.end < info().size[kY];) {
+void InputRows::start() {
+  CodecThread& thread = thread_.emplace(stop_);
+  thread.start([this, &thread] { decode(thread); });
+}
+
+void InputRows::decode(CodecThread& thread) {
+  const auto filler = marks_hidden() ? make_filler(*reader_, carries_alpha_) : nullptr;
+  for (Range rows; rows.end < info_.size[kY];) {
     {
-      const auto lock = thread_.wait([&] { return has_room(); });
+      const auto lock = thread.wait([&] { return has_room(); });
       rows = strips_.extend();
     }
-    reader_.read(rows, strips_.row(rows.begin));
-    if (info().type == image::SampleType::kFloat32) refuse_non_finite(rows);
-    thread_.update([&] {
+    if (!filler) reader_->read(rows, strips_.row(rows.begin));
+    for (int64_t y = rows.begin; y < rows.end; ++y) {
+      if (filler) filler->read(strips_.row(y), strips_.row(y) + info_.row_bytes());
+      if (info_.type == image::SampleType::kFloat32) refuse_non_finite(y);
+    }
+    thread.update([&] {
       decoded_end_ = rows.end;
       return true;
     });
@@ -30,56 +43,64 @@ void InputRows::decode() {
 }
 
 // A convolution would spread one such value over its whole reach, and each engine differently.
-void InputRows::refuse_non_finite(Range rows) const {
-  const std::span samples(reinterpret_cast<const float*>(strips_.row(rows.begin)),
-                          rows.size() * info().size[kX] * info().bands);
+void InputRows::refuse_non_finite(int64_t y) const {
+  const std::span samples(reinterpret_cast<const float*>(strips_.row(y)),
+                          info_.size[kX] * info_.bands);
   const auto bad = std::ranges::find_if(samples, [](float value) { return !std::isfinite(value); });
   if (bad == samples.end()) return;
-  const auto [y, x] = std::div((bad - samples.begin()) / info().bands, info().size[kX]);
-  throw Error("{}: the pixel at x={}, y={} is {}, not a finite number", path_.string(), x,
-              rows.begin + y, std::isnan(*bad) ? "NaN" : "infinite");
+  throw Error("{}: the pixel at x={}, y={} is {}, not a finite number", path_.string(),
+              (bad - samples.begin()) / info_.bands, y, std::isnan(*bad) ? "NaN" : "infinite");
 }
 
 void InputRows::await(int64_t row_end) {
-  row_end = std::clamp<int64_t>(row_end, 1, info().size[kY]);
-  thread_.update([&] {
+  row_end = std::clamp<int64_t>(row_end, 1, info_.size[kY]);
+  thread_.value().update([&] {
     wanted_end_ = std::max(wanted_end_, row_end);
     return has_room();
   });
-  thread_.wait([&] { return decoded_end_ >= row_end; });
+  thread_.value().wait([&] { return decoded_end_ >= row_end; });
 }
 
 void InputRows::release_above(int64_t y) {
-  thread_.update([&] {
+  thread_.value().update([&] {
     // The last row stands for all those below the image.
-    strips_.release_above(std::min({y, decoded_end_, info().size[kY] - 1}));
+    strips_.release_above(std::min({y, decoded_end_, info_.size[kY] - 1}));
     return false;
   });
 }
 
-void InputRows::read(int64_t y, Range columns, Samples to) const {
-  const auto [height, width] = info().size;
-  const int64_t bands = info().bands;
-  with_sample_type(info().type, [&, height = height, width = width]<class Sample>(Sample) {
-    const auto* row =
-        reinterpret_cast<const Sample*>(strips_.row(std::clamp<int64_t>(y, 0, height - 1)));
-    for (size_t channel = 0; channel < to.channels.size(); ++channel) {
-      const Sample* band = row + (bands_.repeats_grey() ? 0 : channel);
-      float* values = to.channels[channel];
-      for (int64_t i = 0; i < columns.size(); ++i) {
-        values[i * to.stride] =
-            to_value(band[std::clamp<int64_t>(columns.begin + i, 0, width - 1) * bands]);
-      }
-    }
+void InputRows::rewind() {
+  bool has_all = false;
+  thread_.value().update([&] {
+    has_all = strips_.held().begin == 0;
+    return false;
   });
+  if (has_all) return;
+  thread_.reset();
+  strips_ = {info_.size[kY], row_bytes()};
+  wanted_end_ = decoded_end_ = 0;
+  reader_.reset();
+  reader_ = image::open_image(path_, selection_);
+  if (reader_->info().size != info_.size || reader_->info().pixel_bytes() != info_.pixel_bytes())
+    throw Error("{}: has changed since the run began", path_.string());
+  start();
 }
 
-float InputRows::alpha(int64_t y, int64_t x) const {
-  float value = 0;
-  with_sample_type(info().type, [&]<class Sample>(Sample) {
-    value = to_value(reinterpret_cast<const Sample*>(strips_.row(y))[(x + 1) * info().bands - 1]);
+void InputRows::read(int64_t y, Range columns, int64_t band, Affine affine, float* to,
+                     int64_t stride) const {
+  const int64_t last = info_.size[kX] - 1;
+  const int64_t bands = info_.bands;
+  const auto gain = static_cast<float>(affine.gain);
+  const auto offset = static_cast<float>(affine.offset);
+  with_sample_type(info_.type, [&]<class Sample>(Sample) {
+    const auto* row = reinterpret_cast<const Sample*>(
+                          strips_.row(std::clamp<int64_t>(y, 0, info_.size[kY] - 1))) +
+                      band;
+    for (int64_t i = 0; i < columns.size(); ++i) {
+      to[i * stride] =
+          to_value(row[std::clamp<int64_t>(columns.begin + i, 0, last) * bands]) * gain + offset;
+    }
   });
-  return value;
 }
 
 }  // namespace flatout::pipeline

@@ -1,43 +1,58 @@
 #pragma once
 
 #include "core/pixels.h"
-#include "pipeline/bands.h"
 #include "pipeline/codec_thread.h"
+#include "pipeline/conventions.h"
+#include "pipeline/filler.h"
 #include "pipeline/strips.h"
 
 namespace flatout::pipeline {
 
-// Decodes a file a little ahead of the engine, from the first await() on.
-class InputRows : public PixelSource {
+// Decodes a file a little ahead of the engine, from the first await() on. Its members are those of
+// a PixelSource, but give one band at a time.
+class InputRows {
  public:
-  // `reader` and `bands` must outlive this. `path` is for messages.
-  InputRows(image::Reader& reader, const Bands& bands, std::filesystem::path path,
-            const std::stop_token& stop);
+  // `reader` is that of `path` and `selection`, which are for reading it again.
+  InputRows(std::unique_ptr<image::Reader> reader, std::filesystem::path path,
+            image::Selection selection, bool carries_alpha, std::stop_token stop);
 
-  void await(int64_t row_end) override;
-  void read(int64_t y, Range columns, Samples to) const override;
+  const image::ImageInfo& info() const { return info_; }
+  // In memory, and beside the rows that the engine needs.
+  int64_t row_bytes() const {
+    return info_.row_bytes() + (marks_hidden() ? round_up(info_.size[kX] * info_.bands, 4) : 0);
+  }
+  double working_bytes() const { return working_bytes_; }
 
-  // The rows above `y` won't be read again.
+  void await(int64_t row_end);
   void release_above(int64_t y);
-  const image::ImageInfo& info() const { return reader_.info(); }
-  float alpha(int64_t y, int64_t x) const;
-  // Beside the rows that the engine needs.
-  double working_bytes() const { return reader_.working_bytes() + strips_.spare_bytes(); }
+  void rewind();
+  void read(int64_t y, Range columns, int64_t band, Affine affine, float* to, int64_t stride) const;
+  // Whether a sample inside the image was missing, or wholly transparent.
+  bool is_hidden(int64_t y, int64_t x, int64_t band) const {
+    return marks_hidden() &&
+           strips_.row(y)[info_.row_bytes() + x * info_.bands + band] != std::byte{};
+  }
 
  private:
-  void decode();
+  bool marks_hidden() const { return carries_alpha_ || info_.metadata.nodata; }
+  void start();
+  void decode(CodecThread& thread);
   bool has_room() const {
     return wanted_end_ > 0 && strips_.held().end < wanted_end_ + strips_.slack_rows();
   }
-  void refuse_non_finite(Range rows) const;
+  void refuse_non_finite(int64_t y) const;
 
-  image::Reader& reader_;
-  const Bands& bands_;
+  std::unique_ptr<image::Reader> reader_;
+  image::ImageInfo info_;
   std::filesystem::path path_;
+  image::Selection selection_;
+  bool carries_alpha_;
+  std::stop_token stop_;
   Strips strips_;
+  double working_bytes_;
   int64_t wanted_end_ = 0;
   int64_t decoded_end_ = 0;
-  CodecThread thread_;
+  std::optional<CodecThread> thread_;
 };
 
 }  // namespace flatout::pipeline

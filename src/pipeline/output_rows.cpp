@@ -1,18 +1,29 @@
 #include "pipeline/output_rows.h"
 
 namespace flatout::pipeline {
+namespace {
 
-OutputRows::OutputRows(const OutputFile& file, image::Format format, image::ImageInfo info,
-                       const Bands& bands, InputRows& input, const std::stop_token& stop,
-                       OnFinished on_finished)
-    : info_(std::move(info)),
-      bands_(bands),
-      input_(input),
-      on_finished_(std::move(on_finished)),
-      strips_(info_),
-      thread_(stop) {
-  thread_.start([this, &file, format] {
-    image::write_image(file, format, info_, [this] { return next_row(); });
+// Only what is missing may have the value that says so.
+template <class Sample>
+void mark_missing(Sample* samples, int64_t stride, const std::vector<bool>& missing,
+                  double nodata) {
+  const double kept = std::clamp<double>(nodata, std::numeric_limits<Sample>::lowest(),
+                                         std::numeric_limits<Sample>::max());
+  if (std::is_integral_v<Sample> && std::rint(kept) != nodata) return;
+  const auto mark = static_cast<Sample>(std::isfinite(nodata) ? kept : nodata);
+  for (const bool is_missing : missing) {
+    if (std::is_integral_v<Sample> && *samples == mark) *samples += mark > 0 ? -1 : 1;
+    if (is_missing) *samples = mark;
+    samples += stride;
+  }
+}
+
+}  // namespace
+
+OutputRows::OutputRows(image::Writer& writer, image::ImageInfo info, const std::stop_token& stop)
+    : info_(std::move(info)), strips_(info_.size[kY], info_.row_bytes()), thread_(stop) {
+  thread_.start([this, &writer] {
+    writer.write(info_, [this] { return next_row(); });
     thread_.update([&] { return is_closed_ = true; });
   });
 }
@@ -28,7 +39,6 @@ const std::byte* OutputRows::next_row() {
 }
 
 void OutputRows::await(int64_t row_end) {
-  if (bands_.carries_alpha()) input_.await(input_position(kY, row_end - 1) + 1);
   // A slow encoder holds the engine back, rather than the rows piling up.
   most_unfinished_rows_ = std::max(most_unfinished_rows_, row_end - whole_end_);
   const auto lock = thread_.wait([&] {
@@ -37,40 +47,17 @@ void OutputRows::await(int64_t row_end) {
   while (strips_.held().end < row_end) strips_.extend();
 }
 
-void OutputRows::write(int64_t y, Range columns, Samples from) {
-  Losses total;
-  const auto write_band = [&](int64_t band, const float* values, int64_t stride) {
-    with_sample_type(info_.type, [&]<class Sample>(Sample) {
-      Sample* first =
-          reinterpret_cast<Sample*>(strips_.row(y)) + columns.begin * info_.bands + band;
-      to_samples(values, stride, first, info_.bands, columns.size(), total);
-    });
-  };
-  const auto compute_band = [&](int64_t band, const auto& value_at) {
-    std::vector<float> values(columns.size());
-    for (int64_t i = 0; i < columns.size(); ++i) values[i] = value_at(i);
-    write_band(band, values.data(), 1);
-  };
-
-  if (bands_.averages(std::ssize(from.channels))) {
-    compute_band(0, [&](int64_t i) {
-      double sum = 0;
-      for (const float* channel : from.channels) sum += channel[i * from.stride];
-      return static_cast<float>(sum / 3);
-    });
-  } else {
-    for (int64_t band = 0; band < std::ssize(from.channels); ++band) {
-      write_band(band, from.channels[band], from.stride);
-    }
-  }
-  if (bands_.carries_alpha()) {
-    const int64_t row = input_position(kY, y);
-    compute_band(info_.bands - 1, [&](int64_t i) {
-      return input_.alpha(row, input_position(kX, columns.begin + i));
-    });
-  }
-  if (total.clipped > 0) clipped_ += total.clipped;
-  if (total.not_finite > 0) not_finite_ += total.not_finite;
+void OutputRows::write(int64_t y, Range columns, int64_t band, const Values& values,
+                       const std::vector<bool>& missing) {
+  Losses own;
+  with_sample_type(info_.type, [&]<class Sample>(Sample) {
+    Sample* first = reinterpret_cast<Sample*>(strips_.row(y)) + columns.begin * info_.bands + band;
+    to_samples(values, first, info_.bands, columns.size(), own);
+    if (!missing.empty()) mark_missing(first, info_.bands, missing, info_.metadata.nodata.value());
+  });
+  if (own.clipped + own.not_finite == 0) return;
+  const std::scoped_lock lock(losses_mutex_);
+  losses_.add(own);
 }
 
 void OutputRows::finished(Rect area) {
@@ -82,7 +69,6 @@ void OutputRows::finished(Rect area) {
              (whole_end_ - encoded_end_) * Strips::kSlack >= strips_.slack_rows();
     });
   }
-  on_finished_(area, whole_end_);
 }
 
 void OutputRows::close() {

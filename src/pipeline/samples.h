@@ -5,23 +5,20 @@
 #include <cmath>
 #include <limits>
 
-#include "image/image.h"
+#include "pipeline/conventions.h"
 
 // Between a file's samples and a model's values. Integers are scaled by the range of their type.
 namespace flatout::pipeline {
 
-// Calls visit(Sample{}) with the C++ type of `type`.
-template <class Visit>
-void with_sample_type(image::SampleType type, const Visit& visit) {
-  if (type == image::SampleType::kUint8) return visit(uint8_t{});
-  if (type == image::SampleType::kUint16) return visit(uint16_t{});
-  if (type == image::SampleType::kInt16) return visit(int16_t{});
-  visit(float{});
-}
-
 template <class Sample>
 inline constexpr float kFullScale =
     std::is_integral_v<Sample> ? std::numeric_limits<Sample>::max() : 1;
+
+inline float full_scale(image::SampleType type) {
+  float scale = 0;
+  with_sample_type(type, [&]<class Sample>(Sample) { scale = kFullScale<Sample>; });
+  return scale;
+}
 
 template <class Sample>
 float to_value(Sample sample) {
@@ -31,6 +28,29 @@ float to_value(Sample sample) {
 struct Losses {
   int64_t clipped = 0;
   int64_t not_finite = 0;
+  // Of the values near clipped ones.
+  float least = 0;
+  float most = 1;
+
+  void add(const Losses& other) {
+    *this = {clipped + other.clipped, not_finite + other.not_finite, std::min(least, other.least),
+             std::max(most, other.most)};
+  }
+};
+
+// A run of values, `stride` apart, and what is yet to be done to them.
+struct Values {
+  const float* first = nullptr;
+  int64_t stride = 1;
+  float gain = 1;
+  float offset = 0;
+
+  Values(const float* from, int64_t step = 1, Affine affine = {})
+      : first(from),
+        stride(step),
+        gain(static_cast<float>(affine.gain)),
+        offset(static_cast<float>(affine.offset)) {}
+  float operator[](int64_t index) const { return first[index * stride] * gain + offset; }
 };
 
 // A fixed number of contiguous values, which the compiler works on as vectors.
@@ -50,18 +70,20 @@ std::array<int32_t, kBatch> to_levels(const Batch& values, Losses& losses) {
     clipped += kept == level ? 0 : 1;
     levels[i] = static_cast<int32_t>(kept) + kLeast;
   }
-  losses.clipped += clipped;
+  if (clipped > 0) {
+    const auto [least, most] = std::ranges::minmax(values);
+    losses.add({clipped, 0, least, most});
+  }
   return levels;
 }
 
-// Converts `count` values, `from_stride` apart, to samples `to_stride` apart, and adds to `losses`.
+// Converts `count` values to samples `to_stride` apart, and adds to `losses`.
 template <class Sample>
-void to_samples(const float* from, int64_t from_stride, Sample* to, int64_t to_stride,
-                int64_t count, Losses& losses) {
+void to_samples(const Values& from, Sample* to, int64_t to_stride, int64_t count, Losses& losses) {
   for (int64_t first = 0; first < count; first += kBatch) {
     const int64_t size = std::min(kBatch, count - first);
     Batch values{};
-    for (int64_t i = 0; i < size; ++i) values[i] = from[(first + i) * from_stride];
+    for (int64_t i = 0; i < size; ++i) values[i] = from[first + i];
     int32_t not_finite = 0;
     for (const float value : values) not_finite += std::abs(value) <= FLT_MAX ? 0 : 1;
     losses.not_finite += not_finite;

@@ -3,7 +3,6 @@
 #include <vector>
 
 #include "core/units.h"
-#include "image/image.h"
 
 namespace flatout::pipeline {
 
@@ -14,9 +13,9 @@ class Strips {
   // How many strips a codec may be ahead of or behind the engine.
   static constexpr int64_t kSlack = 3;
 
-  explicit Strips(const image::ImageInfo& info)
-      : height_(info.size[kY]),
-        row_bytes_(info.row_bytes()),
+  Strips(int64_t height, int64_t row_bytes)
+      : height_(height),
+        row_bytes_(row_bytes),
         rows_each_(std::min(height_, std::max<int64_t>(8, kMegabyte / 4 / row_bytes_))),
         strips_(ceil_div(height_, rows_each_)) {}
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,7 +18,7 @@ struct RunRecord {
   std::string target;
   std::vector<std::pair<std::string, double>>
       shares;          // Of the image, if several targets were given.
-  std::string method;  // "streamed", "tiled", "whole" or "shared"
+  std::string method;  // "streamed", "tiled", "blended", "whole" or "shared"
   int threads = 0;
   Size tile{};  // In pixels of the output.
   bool exact = true;
@@ -25,10 +26,23 @@ struct RunRecord {
   double work_factor = 1;
   int64_t peak_rss_bytes = 0;
   int64_t memory_limit_bytes = 0;
-  double clipped_fraction = 0;  // Of the output's samples.
+  double clipped_fraction = 0;       // Of the output's samples.
+  std::optional<double> seam_error;  // Over the range, for tiles that the graph doesn't vouch for.
+  std::optional<double> verified_error;  // Over the range, against ONNX Runtime.
+  int64_t pages = 1;
+  double input_pixels = 0;
   std::vector<std::string> notes;
 
-  double megapixels_per_second() const { return Shape{1, input_size}.pixels() / 1e6 / seconds; }
+  // Set for a folder, whose other fields then sum up or bound those of its files.
+  struct Folder {
+    std::vector<RunRecord> done;
+    std::vector<std::pair<std::string, std::string>> failed;  // Each input with its message.
+    std::vector<std::string> existing;  // Inputs whose outputs were there already.
+    std::vector<std::string> not_images;
+  };
+  std::optional<Folder> folder;
+
+  double megapixels_per_second() const { return input_pixels / 1e6 / seconds; }
 };
 
 }  // namespace flatout::records

@@ -20,6 +20,36 @@ Json describe_ports(const std::vector<ModelRecord::Port>& ports) {
   return list;
 }
 
+Json describe_run(const records::RunRecord& run) {
+  Json shares = Json::array();
+  for (const auto& [target, share] : run.shares)
+    shares.push_back({{"target", target}, {"share", share}});
+  return {
+      {"format", kFormat},
+      {"model", run.model},
+      {"input", run.input},
+      {"output", run.output},
+      {"input_size", describe(run.input_size)},
+      {"output_size", describe(run.output_size)},
+      {"target", run.target},
+      {"shares", shares},
+      {"method", run.method},
+      {"threads", run.threads},
+      {"output_tile", describe(run.tile)},
+      {"exact", run.exact},
+      {"seconds", run.seconds},
+      {"megapixels_per_second", run.megapixels_per_second()},
+      {"work_factor", run.work_factor},
+      {"peak_rss_mb", megabytes(run.peak_rss_bytes)},
+      {"memory_limit_mb", megabytes(run.memory_limit_bytes)},
+      {"clipped_fraction", run.clipped_fraction},
+      {"seam_error", or_null(run.seam_error)},
+      {"verified_error", or_null(run.verified_error)},
+      {"pages", run.pages},
+      {"notes", run.notes},
+  };
+}
+
 }  // namespace
 
 Json describe(const records::TileOption& option) {
@@ -57,30 +87,21 @@ Json describe(const records::TileTable& table) {
 }
 
 std::string to_json(const records::RunRecord& run) {
-  Json shares = Json::array();
-  for (const auto& [target, share] : run.shares)
-    shares.push_back({{"target", target}, {"share", share}});
-  return dump({
-      {"format", kFormat},
-      {"model", run.model},
-      {"input", run.input},
-      {"output", run.output},
-      {"input_size", describe(run.input_size)},
-      {"output_size", describe(run.output_size)},
-      {"target", run.target},
-      {"shares", shares},
-      {"method", run.method},
-      {"threads", run.threads},
-      {"output_tile", describe(run.tile)},
-      {"exact", run.exact},
-      {"seconds", run.seconds},
-      {"megapixels_per_second", run.megapixels_per_second()},
-      {"work_factor", run.work_factor},
-      {"peak_rss_mb", megabytes(run.peak_rss_bytes)},
-      {"memory_limit_mb", megabytes(run.memory_limit_bytes)},
-      {"clipped_fraction", run.clipped_fraction},
-      {"notes", run.notes},
-  });
+  Json document = describe_run(run);
+  if (!run.folder) return dump(document);
+  for (const char* key : {"input_size", "output_size", "output_tile", "pages"}) document.erase(key);
+  document.update({{"files", Json::array()},
+                   {"failed", Json::array()},
+                   {"existing", run.folder->existing},
+                   {"not_images", run.folder->not_images}});
+  for (const records::RunRecord& file : run.folder->done) {
+    Json own = describe_run(file);
+    for (const char* key : {"format", "model", "peak_rss_mb", "memory_limit_mb"}) own.erase(key);
+    document["files"].push_back(own);
+  }
+  for (const auto& [input, message] : run.folder->failed)
+    document["failed"].push_back({{"input", input}, {"error", message}});
+  return dump(document);
 }
 
 std::string to_json(const ModelRecord& model) {

@@ -41,11 +41,29 @@ std::string printable(std::string_view text) {
 }
 
 std::string to_text(const records::RunRecord& run) {
-  return fmt::format("{}: {} in {}, {:.3g} MP/s, {} peak memory, {} on {} with {}\n",
-                     printable(run.output), format_size(run.output_size),
-                     format_seconds(run.seconds), run.megapixels_per_second(),
+  std::string made =
+      format_size(run.output_size) + (run.pages > 1 ? ", " + counted(run.pages, "page") : "");
+  std::string others;
+  if (const auto& folder = run.folder) {
+    made = counted(std::ssize(folder->done), "image");
+    for (const auto& [count, what] :
+         {std::pair(folder->failed.size(), "failed"),
+          std::pair(folder->existing.size(), "done before"),
+          std::pair(folder->not_images.size(), "skipped as not images")}) {
+      if (count > 0) others += fmt::format("; {} {}", count, what);
+    }
+    if (folder->done.empty())
+      return fmt::format("{}: no images written{}\n", printable(run.output), others);
+  }
+  if (run.verified_error)
+    others +=
+        fmt::format("; differs from ONNX Runtime by {:.2g} of the range at most, where sampled",
+                    *run.verified_error);
+  return fmt::format("{}: {} in {}, {:.3g} MP/s, {} peak memory, {} on {} with {}{}\n",
+                     printable(run.output), made, format_seconds(run.seconds),
+                     run.megapixels_per_second(),
                      format_bytes(static_cast<double>(run.peak_rss_bytes)), run.method, run.target,
-                     counted(run.threads, "thread"));
+                     counted(run.threads, "thread"), others);
 }
 
 std::string to_text(const ModelRecord& model) {

@@ -35,7 +35,9 @@ bool does_nothing(const graph::Node& node, const Shape& input) {
           [](const graph::DepthToSpace&) { return true; },
           [&](const graph::Channels& picks) { return is_concatenation(picks, input.channels); },
           [](const graph::Pointwise& pointwise) {
-            return (pointwise.function == Function::kMin &&
+            return (pointwise.function == Function::kMultiply &&
+                    all_equal(pointwise.constant, 1)) ||
+                   (pointwise.function == Function::kMin &&
                     all_equal(pointwise.constant, INFINITY)) ||
                    (pointwise.function == Function::kMax &&
                     all_equal(pointwise.constant, -INFINITY));
@@ -94,32 +96,6 @@ bool absorb(Stage& stage, const graph::Pointwise& pointwise) {
   return true;
 }
 
-// Whether a constant that was just added, or imposed as a floor, keeps the node's values off zero.
-bool is_kept_off_zero(const graph::Node& node) {
-  constexpr float kSafeDistance = 0.01F;
-  const auto* last = std::get_if<graph::Pointwise>(&node.op);
-  return last != nullptr &&
-         (last->function == Function::kAdd || last->function == Function::kMax) &&
-         !last->constant.empty() && std::ranges::min(last->constant) >= kSafeDistance;
-}
-
-// For each node, whether it leads to a root, a logarithm or a divisor that may be near zero.
-std::vector<bool> leads_to_singularity(const std::vector<graph::Node>& nodes) {
-  std::vector<bool> leads(nodes.size());
-  for (size_t i = nodes.size(); i-- > 0;) {
-    const graph::Node& node = nodes[i];
-    const auto* pointwise = std::get_if<graph::Pointwise>(&node.op);
-    constexpr std::array kSingular{Function::kSqrt, Function::kLog, Function::kDivideInto};
-    const bool is_singular =
-        pointwise != nullptr &&
-        (std::ranges::count(kSingular, pointwise->function) > 0 ||
-         (pointwise->function == Function::kDivide && node.inputs.size() == 2));
-    if (!leads[i] && (!is_singular || is_kept_off_zero(nodes[node.inputs.back()]))) continue;
-    for (const int input : node.inputs) leads[input] = true;
-  }
-  return leads;
-}
-
 // Makes one stage for each node. A node that extends its input's stage takes that stage over,
 // which is safe when nothing else reads the input; the stages left unread are dropped at the end.
 class Fuser {
@@ -135,7 +111,6 @@ class Fuser {
       for (const int input : node.inputs) ++readers_[input];
     }
     nodes_.resize(stands_for.back() + 1);
-    is_sensitive_ = leads_to_singularity(nodes_);
   }
 
   Stages run() {
@@ -159,7 +134,6 @@ class Fuser {
     }
     Stage stage = plain_stage(node.op, node.inputs);
     if (const auto* conv = std::get_if<graph::Conv>(&node.op)) {
-      stage.must_round_locally = is_sensitive_[stages_.size()];
       for (const float bias : conv->bias) {
         stage.channels.push_back({.filter = std::ssize(stage.channels), .bias = bias});
       }
@@ -187,14 +161,19 @@ class Fuser {
     int operand = node.inputs.size() == 2 ? node.inputs[1] : -1;
     const auto exchanged = with_operands_exchanged(pointwise.function);
     // The later input is the one that is still in the cache.
-    if (operand >= 0 && exchanged && readers_[operand] == 1 &&
-        (readers_[host] > 1 || operand > host)) {
+    const auto fitness = [&](int input) {
+      return std::tuple(!graph::is_spread(nodes_, input), readers_[input] == 1, input);
+    };
+    if (operand >= 0 && exchanged && fitness(operand) > fitness(host)) {
       std::swap(host, operand);
       pointwise.function = *exchanged;
     }
-    const bool takes_over = readers_[host] == 1 && host != 0;
+    const bool is_spread = operand >= 0 && graph::is_spread(nodes_, operand);
+    if (is_spread) operand = nodes_[operand].inputs.front();
+    const bool takes_over = readers_[host] == 1 && !is_image(nodes_[host].op);
     Stage stage = takes_over ? std::exchange(stages_[host], {}) : plain_stage(graph::Pad{}, {host});
-    if (!absorb(stage, pointwise)) stage.finishes.push_back({std::move(pointwise), operand});
+    if (!absorb(stage, pointwise))
+      stage.finishes.push_back({std::move(pointwise), operand, is_spread});
     return stage;
   }
 
@@ -274,7 +253,7 @@ class Fuser {
   std::vector<graph::Node> nodes_;
   const ConvAbilities& abilities_;
   std::vector<int> readers_;
-  std::vector<bool> is_sensitive_;
+
   Stages stages_;
 };
 

@@ -34,7 +34,11 @@ class Planner {
       : stages_(stages), traits_(traits), wanted_(wanted), budget_(budget), cheapest_(budget) {
     const Range input = stage_ranges(stages, traits, kY, wanted[kY]).front();
     const double scale = static_cast<double>(wanted[kY].size()) / static_cast<double>(input.size());
-    rows_per_input_row_ = std::max<int64_t>(1, std::llround(scale));
+    if (is_image(stages.front().op)) {
+      rows_per_input_row_ = std::max<int64_t>(1, std::llround(scale));
+    } else {
+      budget_.input_row_bytes = 0;
+    }
   }
 
   std::vector<int64_t> slab_heights() const {
@@ -68,7 +72,7 @@ class Planner {
                                    : budget_.file_rows_bytes(rows[0].size(), slab.size()));
       const double slabs =
           static_cast<double>(wanted_[kY].size()) / static_cast<double>(slab.size());
-      cheapest_.offer({{height, width}, step_bytes, bytes},
+      cheapest_.offer({{height, width}, step_bytes, bytes, slabs * slab_ns},
                       slabs * slab_ns + bytes * kPageFaultNsPerByte, bytes);
     }
   }

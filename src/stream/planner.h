@@ -10,6 +10,7 @@ struct Plan {
   Size rectangle{};
   double step_bytes = 0;
   double memory_bytes = 0;  // The stages' rows, and the rows of both files that are held.
+  double ns = 0;            // Roughly, on one core.
 };
 
 // The plan for `wanted` of the last stage that best weighs time against memory, among those that

@@ -10,8 +10,9 @@ Read Stage::read(size_t index, Axis axis, Range out) const {
   if (index < sources.size()) {
     return {sources[index].stage, input_for(axis, out).coarser(sources[index].doubled ? 2 : 1)};
   }
-  const int operand = finishes[index - sources.size()].operand;
-  return operand < 0 ? Read{} : Read{operand, out};
+  const Finish& finish = finishes[index - sources.size()];
+  if (finish.operand < 0) return {};
+  return {finish.operand, finish.is_spread ? Range{0, 1} : out};
 }
 
 }  // namespace flatout::stream

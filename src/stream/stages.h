@@ -18,12 +18,14 @@ struct ConvChannel {
   float gain = 1;
   float bias = 0;
   float slope = 1;
+  bool operator==(const ConvChannel&) const = default;
 };
 
 // A pointwise function applied in place to a stage's result.
 struct Finish {
   graph::Pointwise pointwise;
-  int operand = -1;  // The stage that gives the second operand, unless that is constant.
+  int operand = -1;        // The stage that gives the second operand, unless that is constant.
+  bool is_spread = false;  // That stage has one pixel, which stands for all.
 };
 
 // The positions of another stage that one step reads.
@@ -44,9 +46,6 @@ struct Stage {
   // block's first pixel, then those of the second, row by row.
   Size block{1, 1};
   std::vector<ConvChannel> channels;
-  // Set if a later function magnifies errors near zero, so that the rounding of a bright pixel must
-  // not reach its dark neighbours, as it does in a Winograd or Fourier transform.
-  bool must_round_locally = false;
 
   std::vector<Finish> finishes;
 
@@ -58,7 +57,9 @@ struct Stage {
   Read read(size_t index, Axis axis, Range out) const;
 };
 
-// Sources before their readers: the image first, the result last.
+// Sources before their readers: the image first, if it is read at all, and the result last.
 using Stages = std::vector<Stage>;
+
+inline bool is_image(const graph::Op& op) { return op == graph::Op(graph::Input{}); }
 
 }  // namespace flatout::stream

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from program import EXAMPLE
 from reference import assert_exact, whole
@@ -43,11 +43,15 @@ def test_geometry(flatout, corpus, name):
     assert (found["halo_px"], found["global_operators"], found["native"]) == (halo, [], True)
 
 
-def test_a_text_detector_with_global_pooling_runs_whole(flatout, corpus):
+def test_a_text_detector_with_global_pooling_is_streamed(flatout, corpus):
     model = corpus / "models/ppocrv3_det_dbnet.onnx"
     assert flatout.inspect(model)["global_operators"] == ["GlobalAveragePool"] * 8
-    pixels = picture(320, 480, 3)
-    assert_exact(flatout.run(model, pixels)[0], whole(model, pixels))
+    page = Image.new("RGB", (480, 320), "white")
+    ImageDraw.Draw(page).text((20, 20), "Some words to find\n" * 6, "black", font_size=40)
+    pixels = np.asarray(page, np.float32) / 255
+    result, report = flatout.run(model, pixels, "--tile", 200)
+    assert report["method"] == "streamed"
+    assert_exact(result, whole(model, pixels))
 
 
 def test_a_segmenter_with_sizes_baked_in_is_right_at_its_own_size_and_scales(flatout, corpus):

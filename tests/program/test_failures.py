@@ -62,7 +62,7 @@ def test_a_model_that_makes_no_image(flatout):
 def test_files_that_are_not_images(flatout):
     (flatout.folder / "folder.png").mkdir()
     assert "denoise.onnx: is not a TIFF, PNG" in flatout.refusal("run", MODEL, MODEL, "out.png")
-    assert "folder.png: is a folder" in flatout.refusal("run", MODEL, "folder.png", "out.png")
+    assert "folder.png: holds no images" in flatout.refusal("run", MODEL, "folder.png", "out")
     assert "folder.png: cannot write it" in flatout.refusal("run", MODEL, IMAGE, "folder.png")
 
 

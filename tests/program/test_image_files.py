@@ -1,30 +1,16 @@
 """Formats, depths, bands and metadata, through models that change nothing or only enlarge."""
 
+import struct
+import zlib
+
 import numpy as np
 import pytest
 import tifffile
 from PIL import Image, ImageCms, ImageOps
 
 from builder import Builder
+from pictures import convert, decoded, doubled, identity, smooth
 from reference import levels, noise
-
-
-def identity(channels=3, scale=1):
-    net = Builder()
-    weights = np.zeros((channels, channels, 3, 3))
-    weights[..., 1, 1] = np.eye(channels)
-    x = net.node("Conv", "x", net.constant(weights), pads=[1] * 4)
-    return net.model(net.resize(x, scale), (1, channels, "h", "w"))
-
-
-def convert(flatout, source, destination, channels=3, scale=1, *flags):
-    return flatout.json(
-        "run", flatout.model(identity(channels, scale)), source, destination, *flags
-    )
-
-
-def decoded(flatout, name):
-    return np.atleast_3d(Image.open(flatout.folder / name))
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.int16, np.float32])
@@ -76,8 +62,7 @@ def test_png_keeps_every_level(flatout, size, dtype):
 
 @pytest.mark.parametrize("options", [{}, {"progressive": True}])
 def test_jpeg_is_read_as_decoded_and_written_at_high_quality(flatout, options):
-    smooth = Image.fromarray(levels(6, 9)).resize((270, 180), Image.Resampling.BICUBIC)
-    smooth.save(flatout.folder / "Größe 写真 [1].JPG", "JPEG", **options)
+    Image.fromarray(smooth(180, 270)).save(flatout.folder / "Größe 写真 [1].JPG", "JPEG", **options)
     source = decoded(flatout, "Größe 写真 [1].JPG").astype(int)
     convert(flatout, "Größe 写真 [1].JPG", "out.png")
     assert np.abs(decoded(flatout, "out.png") - source).max() <= 1
@@ -100,11 +85,11 @@ def test_a_grey_image_stays_grey_through_a_colour_model(flatout):
 @pytest.mark.parametrize("bands", [2, 4])
 @pytest.mark.parametrize("target", ["native:cpu", "ort:cpu"])
 def test_alpha_goes_round_the_model(flatout, suffix, bands, target):
-    pixels = levels(900, 400, bands)
+    pixels = levels(900, 400, bands) | 1
     Image.fromarray(pixels).save(flatout.folder / f"in.{suffix}")
     convert(flatout, f"in.{suffix}", f"out.{suffix}", 3, 2, "--on", target, "--tile", 170)
     assert Image.open(flatout.folder / f"out.{suffix}").mode == {2: "LA", 4: "RGBA"}[bands]
-    assert np.array_equal(decoded(flatout, f"out.{suffix}"), pixels.repeat(2, 0).repeat(2, 1))
+    assert np.array_equal(decoded(flatout, f"out.{suffix}"), doubled(pixels))
 
 
 @pytest.mark.parametrize("source", ["png", "jpg", "tif"])
@@ -132,6 +117,21 @@ def test_a_turned_photo_comes_out_upright_with_its_other_tags(flatout, orientati
     convert(flatout, "in.jpg", "out.jpg")
     kept = Image.open(flatout.folder / "out.jpg").getexif()
     assert (kept.get(orientation_tag, 1), kept[artist_tag]) == (1, "An artist")
+
+
+@pytest.mark.parametrize("suffix", ["tif", "png", "webp"])
+def test_exif_survives_a_round_through_another_format(flatout, suffix):
+    model_tag, camera_tags, exposure_tag, place_tags, latitude_tag = 272, 34665, 33434, 34853, 2
+    exif = Image.Exif()
+    exif.update({model_tag: "A camera", camera_tags: {exposure_tag: 0.004}})
+    exif[place_tags] = {latitude_tag: (48.0, 8.0, 15.5)}
+    Image.fromarray(levels(45, 67)).save(flatout.folder / "in.jpg", exif=exif)
+    convert(flatout, "in.jpg", f"middle.{suffix}")
+    convert(flatout, f"middle.{suffix}", "out.jpg")
+    kept = Image.open(flatout.folder / "out.jpg").getexif()
+    assert kept[model_tag] == "A camera"
+    assert float(kept.get_ifd(camera_tags)[exposure_tag]) == pytest.approx(0.004)
+    assert kept.get_ifd(place_tags)[latitude_tag] == (48, 8, 15.5)
 
 
 def test_float_to_png_is_scaled_and_the_clipping_is_reported(flatout):
@@ -162,16 +162,92 @@ def test_what_the_format_cannot_hold_is_refused(flatout, pixels, name, cause):
     assert f"{name}: {cause}" in flatout.refusal("run", model, flatout.tiff(pixels), name)
 
 
-def test_pages_are_refused_but_a_pyramid_is_one_image(flatout):
-    for kind in (0, 1):
-        with tifffile.TiffWriter(flatout.folder / f"kind{kind}.tif") as file:
-            file.write(levels(32, 32), photometric="rgb")
-            file.write(levels(16, 16), photometric="rgb", subfiletype=kind)
-    assert "kind0.tif: has 2 pages" in flatout.refusal(
-        "run", flatout.model(identity()), "kind0.tif", "out.tif"
+def test_colour_under_full_transparency_leaves_no_fringe(flatout):
+    rows, columns = np.indices((45, 67))
+    alpha = np.clip(900 - 50 * np.hypot(rows - 22, columns - 33), 0, 255).astype(np.uint8)
+    pixels = np.where(alpha[..., None] > 0, [255, 0, 0], [0, 255, 0]).astype(np.uint8)
+    Image.fromarray(np.dstack([pixels, alpha])).save(flatout.folder / "in.png")
+    net = Builder()
+    blur = net.node("AveragePool", net.resize("x", 2), kernel_shape=[7, 7], pads=[3] * 4)
+    flatout.json("run", flatout.model(net.model(blur)), "in.png", "out.png")
+    result = decoded(flatout, "out.png")
+    assert np.array_equal(result[..., 3], doubled(alpha))
+    assert (result[result[..., 3] > 0, :3] == [255, 0, 0]).all()
+
+
+def test_a_palette_with_transparency_and_a_bilevel_image_are_expanded(flatout):
+    palette = Image.fromarray(levels(45, 67, 1)[..., 0] % 4, "P")
+    palette.putpalette(levels(1, 4).tobytes())
+    palette.save(flatout.folder / "in.png", bits=2, transparency=bytes([0, 128, 255, 255]))
+    convert(flatout, "in.png", "out.png")
+    expected = np.asarray(Image.open(flatout.folder / "in.png").convert("RGBA"))
+    result, shows = decoded(flatout, "out.png"), expected[..., 3] > 0
+    assert np.array_equal(result[..., 3], expected[..., 3])
+    assert np.array_equal(result[shows], expected[shows])
+    Image.fromarray(shows).save(flatout.folder / "in.png")
+    convert(flatout, "in.png", "out.png", 1)
+    assert np.array_equal(decoded(flatout, "out.png")[..., 0], 255 * shows)
+
+
+def test_an_interlaced_png(flatout):
+    pixels = levels(45, 67)
+    passes = zip((0, 0, 4, 0, 2, 0, 1), (0, 4, 0, 2, 0, 1, 0), (8, 8, 8, 4, 4, 2, 2), strict=True)
+    rows = [row[x :: step // 2 if y else step] for y, x, step in passes for row in pixels[y::step]]
+    chunks = [
+        b"IHDR" + struct.pack(">IIBBBBB", 67, 45, 8, 2, 0, 0, 1),
+        b"IDAT" + zlib.compress(b"".join(b"\0" + row.tobytes() for row in rows)),
+        b"IEND",
+    ]
+    framed = [(len(each) - 4).to_bytes(4) + each + zlib.crc32(each).to_bytes(4) for each in chunks]
+    (flatout.folder / "in.png").write_bytes(b"\x89PNG\r\n\x1a\n" + b"".join(framed))
+    convert(flatout, "in.png", "out.tif")
+    assert np.array_equal(flatout.read_tiff(), pixels)
+
+
+def test_a_dark_deep_image_is_not_stretched_and_white_may_be_zero(flatout):
+    pixels = levels(45, 67, 1)
+    assert np.array_equal(flatout.run(identity(1), pixels.astype(np.uint16))[0], pixels)
+    convert(flatout, flatout.tiff(255 - pixels, photometric="miniswhite"), "out.tif", 1)
+    assert np.array_equal(flatout.read_tiff(), pixels)
+
+
+def test_a_fourth_band_is_not_alpha_unless_it_is_marked(flatout):
+    command = ["run", flatout.model(identity()), flatout.tiff(levels(9, 9, 4)), "out.tif"]
+    assert "in.tif: has 4 bands, but model.onnx takes 3 channels" in flatout.refusal(*command)
+
+
+def test_inks_become_rgb(flatout):
+    inks = np.zeros((16, 48, 4), np.uint8)
+    inks[:, 16:32, 1:3] = inks[:, 32:, 3] = 255
+    Image.frombytes("CMYK", (48, 16), inks.tobytes()).save(flatout.folder / "in.jpg", quality=100)
+    assert "CMYK" in convert(flatout, "in.jpg", "out.png")["notes"][0]
+    expected = [[255, 255, 255], [255, 0, 0], [0, 0, 0]]
+    assert np.abs(decoded(flatout, "out.png")[8, 8::16].astype(int) - expected).max() < 64
+
+
+@pytest.mark.parametrize(("suffix", "loss"), [("webp", 0), ("avif", 1.5), ("heic", 1.5)])
+def test_the_newer_formats_are_written_and_read(flatout, suffix, loss):
+    pixels = smooth(90, 134)
+    convert(flatout, flatout.tiff(pixels), f"middle.{suffix}")
+    convert(flatout, f"middle.{suffix}", "out.tif")
+    assert np.abs(flatout.read_tiff() - pixels.astype(int)).mean() <= loss
+
+
+def test_quality_sets_the_size(flatout):
+    flatout.tiff(levels(45, 67))
+    for quality in (30, 90):
+        convert(flatout, "in.tif", f"{quality}.jpg", 3, 1, "--quality", quality)
+    assert (
+        2 * (flatout.folder / "30.jpg").stat().st_size < (flatout.folder / "90.jpg").stat().st_size
     )
-    convert(flatout, "kind1.tif", "out.tif")
-    assert np.array_equal(flatout.read_tiff(), levels(32, 32))
+
+
+def test_camera_raw_is_refused_by_name(flatout):
+    model = flatout.model(identity())
+    flatout.tiff(levels(9, 9), "photo.NEF")
+    flatout.tiff(levels(9, 9), "photo.tif", extratags=[(50706, "B", 4, (1, 4, 0, 0))])
+    for name in ("photo.NEF", "photo.tif"):
+        assert f"{name}: is a camera RAW file" in flatout.refusal("run", model, name, "out.tif")
 
 
 @pytest.mark.parametrize(

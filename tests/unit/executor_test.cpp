@@ -102,7 +102,7 @@ void expect_exact(graph::GraphBuilder& builder) {
   const auto [least, most] = std::ranges::minmax(expected);
   for (const Kernels& kernels : available_kernels()) {
     Picture result(graph.output());
-    Executor executor({graph, {}, {}}, kernels, 3);
+    Executor executor({graph, {}, {}}, kernels, std::make_shared<Workspace>(3));
     for (const Range columns : cut(graph.output().extent(kX), 37)) {
       executor.run({graph.output().extent(kY), columns}, 0, image, result);
     }

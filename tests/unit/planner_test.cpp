@@ -12,7 +12,8 @@ class Unet {
  public:
   explicit Unet(Size size)
       : all_{Range{0, size[kY]}, Range{0, size[kX]}},
-        executor_(frame(size), cpu::available_kernels().front(), 1) {}
+        executor_(frame(size), cpu::available_kernels().front(),
+                  std::make_shared<cpu::Workspace>(1)) {}
 
   const Stages& stages() const { return executor_.stages(); }
   Schedule schedule(Rect area, double step_bytes) const {

@@ -62,7 +62,7 @@ TEST(SharedRunner, TheOthersDoTheWorkOfATargetThatFailsMidway) {
       return std::abs(a - b) < 1e-4;
     })) << row;
     records::RunRecord record;
-    runner->describe_shares(record);
+    runner->describe(record);
     EXPECT_TRUE(record.notes.back().ends_with("the device is lost"));
     EXPECT_NEAR(record.shares[0].second + record.shares[1].second, 1, 1e-9);
   }

@@ -1,66 +1,91 @@
 #include "engines/native/runner.h"
 
 #include "engines/native/engine.h"
-#include "stream/cpu/executor.h"
-#include "stream/planner.h"
+#include "stream/cpu/program.h"
 
 namespace flatout::engines::native {
 namespace {
+
+using stream::cpu::Program;
+using stream::cpu::Workspace;
+
+Program program_for(const ImageJob& job) {
+  auto& workspace = job.extras.keepsakes->at<Workspace>("native");
+  if (!workspace) workspace = std::make_shared<Workspace>(job.threads);
+  graph::Frame frame = job.network.frame(job.image);
+  Budget budget = job.budget(frame.result());
+  return {std::move(frame),
+          {kernels_for(job.target), workspace, std::move(budget), result_tile(job),
+           job.extras.spill_folder}};
+}
+
+std::string forecast_of(const Program& program, const std::filesystem::path& folder) {
+  constexpr double kNotableSeconds = 3;
+  if (program.passes().size() == 1 ||
+      (program.disk_bytes() == 0 && program.rough_seconds() < kNotableSeconds))
+    return "";
+  const std::string disk =
+      program.disk_bytes() == 0
+          ? "no disk"
+          : fmt::format("{} of temporary disk in {}",
+                        format_bytes(static_cast<double>(program.disk_bytes())), folder.string());
+  return fmt::format("its global operators take {} passes, roughly {}, and {}",
+                     program.passes().size(), format_seconds(program.rough_seconds()), disk);
+}
 
 class Runner : public ImageRunner {
  public:
   explicit Runner(const ImageJob& job)
       : source_(job.source),
-        frame_(job.network.frame(job.image)),
-        executor_(frame_, kernels_for(job.target), job.threads) {
-    Budget budget = job.budget(frame_.result());
-    budget.bytes -= executor_.fixed_bytes();
-    const stream::Plan plan =
-        stream::make_plan(executor_.stages(), executor_.traits(), frame_.wanted,
-                          executor_.step_bytes(), budget, result_tile(job));
-    budget.require(plan.memory_bytes, "streaming");
-    step_bytes_ = plan.step_bytes;
-    plan_ = {
-        frame_.result(), plan.rectangle,
-        stream::work_factor(executor_.stages(), executor_.traits(), frame_.wanted, plan.rectangle),
-        "streamed"};
+        stop_(job.stop),
+        on_gathering_(job.extras.on_gathering),
+        program_(program_for(job)) {
+    const Shape result = program_.frame().result();
+    job.budget(result).require(program_.memory_bytes(), "streaming");
+    plan_ = {result,
+             program_.passes().back().plan.rectangle,
+             program_.work_factor(),
+             "streamed",
+             ElementType::kFloat32,
+             program_.gathering_share(),
+             forecast_of(program_, job.extras.spill_folder)};
   }
 
   const ImagePlan& plan() const override { return plan_; }
-
   int64_t first_row_needed(int64_t result_row) const override {
-    const Range remaining{frame_.wanted[kY].begin + result_row, frame_.wanted[kY].end};
-    return stream::stage_ranges(executor_.stages(), executor_.traits(), kY, remaining)
-               .front()
-               .begin -
-           frame_.image_offset[kY];
+    return program_.first_row_needed(result_row);
   }
 
-  void run_area(Rect whole, PixelSink& sink) override {
-    for_each_rectangle(whole, plan_.rectangle,
-                       [&](Rect area) { executor_.run(area, step_bytes_, source_, sink); });
+  void run_area(Rect area, PixelSink& sink) override {
+    if (!std::exchange(has_gathered_, true)) {
+      program_.gather(source_, [&](double done) {
+        if (stop_.stop_requested()) throw Cancelled();
+        if (on_gathering_) on_gathering_(done);
+      });
+    }
+    program_.run(area, source_, sink);
   }
 
  private:
   PixelSource& source_;
-  graph::Frame frame_;
-  stream::cpu::Executor executor_;
-  double step_bytes_ = 0;
+  std::stop_token stop_;
+  std::function<void(double)> on_gathering_;
+  Program program_;
   ImagePlan plan_;
+  bool has_gathered_ = false;
 };
 
 }  // namespace
 
 std::optional<std::string> obstacle(const graph::Network& network) {
-  if (!network.global_operators().empty()) {
-    return network.global_operators().front().describe() + " looks at the whole image";
-  }
   const auto& geometry = network.geometry();
-  if (!geometry) return network.obstacle();
-  if (geometry->first_foreign) {
-    return "the native engine has no " + geometry->first_foreign->describe();
-  }
-  return std::nullopt;
+  if (geometry && !geometry->first_foreign) return std::nullopt;
+  const std::string why = geometry
+                              ? "the native engine has no " + geometry->first_foreign->describe()
+                              : network.obstacle();
+  if (network.global_operators().empty()) return why;
+  return fmt::format("{} looks at the whole image, and {}",
+                     network.global_operators().front().describe(), why);
 }
 
 std::unique_ptr<ImageRunner> make_runner(const ImageJob& job) {

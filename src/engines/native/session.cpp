@@ -4,11 +4,15 @@
 #include "engines/native/engine.h"
 #include "engines/native/runner.h"
 #include "engines/tensor_pixels.h"
-#include "stream/cpu/executor.h"
-#include "stream/planner.h"
+#include "stream/cpu/program.h"
 
 namespace flatout::engines::native {
 namespace {
+
+Budget budget_for(const Setup& setup) {
+  return {.bytes = setup.activation_bytes > 0 ? Budget::kPlannedShare * setup.activation_bytes
+                                              : static_cast<double>(available_memory_bytes()) / 2};
+}
 
 class Streamer : public Session {
  public:
@@ -18,13 +22,11 @@ class Streamer : public Session {
         threads_(setup.target.threads_a_stream().value_or(usable_cores())),
         streams_(setup.target.streams()),
         kernels_(kernels_for(setup.target)),
-        executor_(frame_, kernels_, threads_) {
-    Budget budget;
-    budget.bytes = setup.activation_bytes > 0
-                       ? Budget::kPlannedShare * setup.activation_bytes - executor_.fixed_bytes()
-                       : static_cast<double>(available_memory_bytes()) / 2;
-    plan_ = stream::make_plan(executor_.stages(), executor_.traits(), frame_.wanted,
-                              executor_.step_bytes(), budget, std::nullopt);
+        program_(frame_, {kernels_,
+                          std::make_shared<stream::cpu::Workspace>(threads_),
+                          budget_for(setup),
+                          {},
+                          spill_folder()}) {
     Dims dims = graph::dims_in(frame_.graph.output_layout, frame_.result());
     const int64_t batch = setup.shapes.front().front();
     if (frame_.graph.output_layout.starts_with('N')) {
@@ -41,8 +43,8 @@ class Streamer : public Session {
     for (int64_t item = 0; item < input_.dims.front(); ++item) {
       TensorPixels source(input_, layout_, item);
       TensorPixels sink(output_, frame_.graph.output_layout, item);
-      for_each_rectangle(frame_.result().area(), plan_.rectangle,
-                         [&](Rect area) { executor_.run(area, plan_.step_bytes, source, sink); });
+      program_.gather(source, [](double) {});
+      program_.run(frame_.result().area(), source, sink);
     }
   }
 
@@ -57,23 +59,25 @@ class Streamer : public Session {
   std::vector<records::Layers> profile(int calls) override {
     std::vector<records::Layers> all;
     for (int call = 0; call < calls; ++call) {
-      executor_.take_stage_seconds();
+      for (const auto& pass : program_.passes()) pass.executor->take_stage_seconds();
       run();
-      const std::vector<double> seconds = executor_.take_stage_seconds();
       records::Layers& layers = all.emplace_back();
       double clock = 0;
-      for (size_t i = 0; i < seconds.size(); clock += seconds[i++]) {
-        layers.push_back(describe(i));
-        layers.back().start_seconds = clock;
-        layers.back().seconds = seconds[i];
+      for (const auto& pass : program_.passes()) {
+        const std::vector<double> seconds = pass.executor->take_stage_seconds();
+        for (size_t i = 0; i < seconds.size(); clock += seconds[i++]) {
+          layers.push_back(describe(*pass.executor, i));
+          layers.back().start_seconds = clock;
+          layers.back().seconds = seconds[i];
+        }
       }
     }
     return all;
   }
 
  private:
-  records::Layer describe(size_t index) const {
-    const stream::Stages& stages = executor_.stages();
+  records::Layer describe(const stream::cpu::Executor& executor, size_t index) const {
+    const stream::Stages& stages = executor.stages();
     const stream::Stage& stage = stages[index];
     const auto bytes = [](const Shape& shape) {
       return shape.pixels() * static_cast<double>(shape.channels) * sizeof(float);
@@ -81,7 +85,7 @@ class Streamer : public Session {
     const auto items = static_cast<double>(input_.dims.front());
     const double pixels =
         stage.shape.pixels() / static_cast<double>(stage.block[kY] * stage.block[kX]);
-    records::Layer layer{stage.origin.name, stage.origin.op, executor_.kernel_name(index), "CPU",
+    records::Layer layer{stage.origin.name, stage.origin.op, executor.kernel_name(index), "CPU",
                          "fp32"};
     layer.flops = items * stage.flops_per_pixel * pixels;
     layer.bytes = items * bytes(stage.shape);
@@ -96,8 +100,7 @@ class Streamer : public Session {
   int threads_;
   int streams_;
   const stream::cpu::Kernels& kernels_;
-  stream::cpu::Executor executor_;
-  stream::Plan plan_;
+  stream::cpu::Program program_;
   Tensor input_;
   Tensor output_;
 };

@@ -25,8 +25,8 @@ std::vector<Target> in_order_of_promise(std::vector<Target> targets,
 }
 
 Crew::Crew(const ImageJob& job, const std::vector<Target>& targets)
-    : network_(job.network), job_{network_,    job.image, job.source, job.target,
-                                  job.threads, job.tile,  job.budget, job.stop} {
+    : network_(job.network), job_{network_, job.image,  job.source, job.target, job.threads,
+                                  job.tile, job.budget, job.stop,   {},         job.extras} {
   for (const Target& target : in_order_of_promise(targets, network_))
     hands_.push_back({target, target.threads().value_or(job.threads)});
 }
@@ -47,6 +47,7 @@ void Crew::divide_memory(double held_bytes, double share) {
 
 void Crew::start_afresh() {
   divide_memory(0, 1);
+  job_.extras.keepsakes->clear();
   for (Hand& hand : hands_) hand = {hand.target, hand.threads};
   failures_.clear();
   causes_.clear();
@@ -75,6 +76,9 @@ bool Crew::open(Hand& hand) {
   ImageJob job = job_;
   job.target = hand.target;
   job.threads = hand.threads;
+  auto& own = job_.extras.keepsakes->at<Keepsakes>(std::to_string(&hand - hands_.data()));
+  if (!own) own = std::make_shared<Keepsakes>();
+  job.extras.keepsakes = own;
   job.budget = [&](const Shape& result) {
     Budget budget = job_.budget(result);
     budget.bytes = (budget.bytes - held_bytes_) * share_;

@@ -46,7 +46,8 @@ class WatchedSink : public PixelSink {
 
 class SharedRunner : public ImageRunner {
  public:
-  SharedRunner(const ImageJob& job, const std::vector<Target>& targets) : crew_(job, targets) {
+  SharedRunner(const ImageJob& job, const std::vector<Target>& targets)
+      : source_(job.source), crew_(job, targets) {
     if (job.network.geometry()) {
       tiling_.emplace(job.network, job.image);
       if (tiling_->obstacle()) tiling_.reset();
@@ -75,11 +76,14 @@ class SharedRunner : public ImageRunner {
     return first;
   }
 
-  void describe_shares(records::RunRecord& record) const override {
+  void describe(records::RunRecord& record) const override {
+    for (const Hand& hand : crew_.hands()) {
+      if (hand.done_pixels > 0) hand.runner->describe(record);
+    }
     record.target.clear();
     record.work_factor = overlap_pixels_ / plan_.result.pixels();
     for (const Hand& hand : crew_.hands()) {
-      record.shares.push_back({hand.target.text(), hand.done_pixels / plan_.result.pixels()});
+      record.shares.emplace_back(hand.target.text(), hand.done_pixels / plan_.result.pixels());
       if (hand.done_pixels > 0)
         record.target += (record.target.empty() ? "" : "+") + hand.target.name();
       if (hand.done_pixels > 0)
@@ -97,6 +101,7 @@ class SharedRunner : public ImageRunner {
     while (sink.whole_rows() < area[kY].end) {
       const int64_t from = sink.whole_rows();
       Hand& hand = crew_.best();
+      if (from == 0 && !crew_.failures().empty() && !tiling_) source_.rewind();
       if (crew_.work(hand, {Range{from, area[kY].end}, area[kX]}, sink)) return;
       hand.done_pixels += static_cast<double>((sink.whole_rows() - from) * area[kX].size());
       // The rest of an image that can't be cut is no job of its own.
@@ -231,6 +236,7 @@ class SharedRunner : public ImageRunner {
 
   static constexpr int64_t kPiece = 128;
 
+  PixelSource& source_;
   Crew crew_;
   std::optional<graph::Tiling> tiling_;  // If the image can be cut.
   ImagePlan plan_;

@@ -9,7 +9,9 @@ namespace {
 class GridRunner : public ImageRunner {
  public:
   GridRunner(const ImageJob& job, const Engine& engine)
-      : tiling_(job.network, job.image), grid_(tiling_, job.grid.value().tile) {
+      : source_(job.source),
+        tiling_(job.network, job.image),
+        grid_(tiling_, job.grid.value().tile) {
     if (grid_.obstacle()) throw Error("the plan's tile {}", *grid_.obstacle());
     batch_ = std::min(job.grid->batch, tiles());
     const Shape result = tiling_.frame().result();
@@ -22,7 +24,7 @@ class GridRunner : public ImageRunner {
     plan_ = {result, kept,
              pixels * static_cast<double>(ceil_div(tiles(), batch_)) /
                  tiling_.frame().graph.input().pixels(),
-             tiles() == 1 ? "whole" : "tiled"};
+             tiles() == 1 ? "whole" : "tiled", job.network.output_type()};
     session_.emplace(job, engine, budget.bytes - pixels * tiling_.bytes_per_pixel(0),
                      budget.limit_bytes, ImageJob::Grid{grid_.tile(), batch_});
   }
@@ -46,7 +48,7 @@ class GridRunner : public ImageRunner {
         const auto [down, across] = spans(tile);
         origins.push_back({down.input.begin, across.input.begin});
       }
-      const Tensor output = session_.value().run(origins, grid_.tile());
+      const Tensor output = session_.value().run(source_, origins, grid_.tile());
       const graph::Layout& layout = tiling_.frame().graph.output_layout;
       require_output(output, layout, grid_.output(), batch_);
       for (int64_t tile = batch.begin; tile < batch.end; ++tile) {
@@ -66,6 +68,7 @@ class GridRunner : public ImageRunner {
     return {grid_.span(kY, tile / grid_.count()[kX]), grid_.span(kX, tile % grid_.count()[kX])};
   }
 
+  PixelSource& source_;
   graph::Tiling tiling_;
   graph::Grid grid_;
   int64_t batch_ = 1;

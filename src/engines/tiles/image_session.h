@@ -17,27 +17,39 @@ class ImageSession {
   ImageSession(const ImageJob& job, const Engine& engine, double activation_bytes,
                double process_bytes, const std::optional<ImageJob::Grid>& grid = {});
 
-  // Runs `area` of the image, which may reach outside it. The result is valid until the next call.
-  // Throws OutOfMemory, Cancelled or Error.
+  // Runs `area` of the image, which may reach outside it. The result is float32, and valid until
+  // the next call. Throws OutOfMemory, Cancelled or Error.
   Tensor run(Rect area) {
-    return run({{area[kY].begin, area[kX].begin}}, {area[kY].size(), area[kX].size()});
+    return run(source_, {{area[kY].begin, area[kX].begin}}, {area[kY].size(), area[kX].size()});
   }
-  // The same for up to a batch of areas of one size.
-  Tensor run(const std::vector<Size>& origins, Size size);
-  // Known after the first call.
-  const std::optional<records::Placement>& placement() const { return placement_; }
+  // The same for up to a batch of areas of one size, of any image.
+  Tensor run(PixelSource& source, const std::vector<Size>& origins, Size size);
+  // These are known after the first call.
+  const std::optional<records::Placement>& placement() const { return loaded_->placement; }
+  ElementType output_type() const { return output_type_; }
 
  private:
-  Dims dims_for(Size size) const;
+  struct Loaded {
+    std::vector<Dims> shapes;
+    double activation_bytes = 0;
+    std::unique_ptr<Session> session;
+    std::optional<records::Placement> placement;
+  };
 
+  Dims dims_for(Size size) const;
+  // Unless it is loaded for those shapes already.
+  void load_file_for(const Dims& dims);
+
+  const Engine& engine_;
   PixelSource& source_;
   int64_t channels_;
   int64_t batch_;
   graph::Layout layout_;
-  std::stop_token stop_;
+  Setup setup_;
+  size_t output_ = 0;
+  ElementType output_type_ = ElementType::kFloat32;
   Tensor input_;
-  std::unique_ptr<Session> session_;
-  std::optional<records::Placement> placement_;
+  std::shared_ptr<Loaded> loaded_;
 };
 
 }  // namespace flatout::engines::tiles

@@ -1,7 +1,3 @@
-#include <fmt/format.h>
-
-#include <set>
-
 #include "engines/tensor_pixels.h"
 #include "engines/tiles/image_session.h"
 #include "engines/tiles/runner.h"
@@ -9,31 +5,17 @@
 namespace flatout::engines::tiles {
 namespace {
 
-// The sizes to try, smallest first: the image's own, then rounded up to the usual alignments.
-std::set<Size> sizes_to_try(const graph::Network& network, Size image) {
-  const Size declared = network.declared_size();
-  std::set<Size> sizes;
-  for (const int64_t unit : {1, 2, 4, 7, 8, 16, 32, 64, 128, 256}) {
-    Size size{};
-    for (const Axis axis : kAxes) {
-      size[axis] = declared[axis] > 0 ? declared[axis] : round_up(image[axis], unit);
-      if (size[axis] < image[axis]) {
-        throw Error(
-            "{}, so the model runs only at its own size, {}, and the image is {}; export it with "
-            "free sizes",
-            network.obstacle(), format_size(declared), format_size(image));
-      }
-    }
-    sizes.insert(size);
-  }
-  return sizes;
-}
-
 class OpaqueRunner : public ImageRunner {
  public:
   OpaqueRunner(const ImageJob& job, const Engine& engine) {
     const graph::Network& network = job.network;
-    const std::set<Size> sizes = sizes_to_try(network, job.image);
+    const std::set<Size> sizes = sizes_to_try(network.declared_size(), job.image);
+    if ((*sizes.begin())[kY] < job.image[kY] || (*sizes.begin())[kX] < job.image[kX]) {
+      throw CannotRunWhole(fmt::format(
+          "{}, so the model runs only at its own size, {}, and the image is {}; export it with "
+          "free sizes",
+          network.obstacle(), format_size(network.declared_size()), format_size(job.image)));
+    }
     const Shape largest{network.input_channels(), *sizes.rbegin()};
     Budget budget = job.budget({network.input_channels(), job.image});
     // The output's rows are let go as they are made, so only the input's count.
@@ -76,8 +58,10 @@ class OpaqueRunner : public ImageRunner {
         output_ = {};
         output_ = run_at(size);
         input_size_ = size;
-        const Shape result = result_for(job, size);
-        plan_ = {result, result.size, 1, "whole"};
+        const Scaled scaled = scale_of(output_.dims, size, network.input_layout());
+        layout_ = scaled.layout;
+        const Shape result = scaled.result(job.image);
+        plan_ = {result, result.size, 1, "whole", session_.value().output_type()};
         return;
       } catch (const OutOfMemory&) {
         throw;
@@ -115,26 +99,6 @@ class OpaqueRunner : public ImageRunner {
 
   Tensor run_at(Size size) {
     return session_.value().run({Range{0, size[kY]}, Range{0, size[kX]}});
-  }
-
-  // Finds the layout in which the output is the input enlarged or reduced by a whole number.
-  Shape result_for(const ImageJob& job, Size size) {
-    const graph::Network& network = job.network;
-    const Dims& dims = output_.dims;
-    for (const graph::Layout& layout : {network.input_layout(), {"NCYX"}, {"NYXC"}, {"NYX"}}) {
-      if (layout.size() != dims.size() || dims[0] != 1) continue;
-      const Size made{dims[layout.find('Y')], dims[layout.find('X')]};
-      const int64_t times = std::max<int64_t>(1, made[kY] / size[kY]);
-      const int64_t over = std::max<int64_t>(1, size[kY] / std::max<int64_t>(1, made[kY]));
-      if (over > 32 ||
-          Size{made[kY] * over, made[kX] * over} != Size{size[kY] * times, size[kX] * times}) {
-        continue;
-      }
-      layout_ = layout;
-      return {layout.size() == 4 ? dims[layout.find('C')] : 1,
-              {ceil_div(job.image[kY] * times, over), ceil_div(job.image[kX] * times, over)}};
-    }
-    throw Error("its output, {}, is not the input at some scale", fmt::join(dims, "x"));
   }
 
   std::optional<ImageSession> session_;

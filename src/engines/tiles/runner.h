@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 
 #include "engines/image_runner.h"
 #include "engines/session.h"
@@ -25,9 +26,39 @@ double file_rows_bytes(const graph::Tiling& tiling, const graph::Grid& grid, int
 // this does.
 std::unique_ptr<ImageRunner> make_opaque_runner(const ImageJob& job, const Engine& engine);
 
-// For an image that must run whole, and doesn't fit. `why` says what keeps it whole.
-Error too_large_to_run_whole(std::string_view why, const Budget& budget,
-                             std::optional<double> needed_bytes = std::nullopt);
+// For one that can't be cut exactly by its graph, with the job's halo or its leave to approximate.
+std::unique_ptr<ImageRunner> make_window_runner(const ImageJob& job, const Engine& engine);
+
+// The image would have to run whole, and can't. The message ends with the ways out.
+class CannotRunWhole : public Error {
+ public:
+  explicit CannotRunWhole(const std::string& why)
+      : Error(
+            "{}. --approximate blends overlapping tiles; --halo N gives exact ones, if the network "
+            "sees no further than N pixels",
+            why) {}
+};
+
+// `why` says what keeps the image whole.
+CannotRunWhole too_large_to_run_whole(std::string_view why, const Budget& budget,
+                                      std::optional<double> needed_bytes = std::nullopt);
+
+// An output that is its input enlarged or reduced by a whole number.
+struct Scaled {
+  graph::Layout layout;
+  int64_t channels = 0;
+  int64_t times = 1;
+  int64_t over = 1;
+
+  int64_t operator()(int64_t input_px) const { return ceil_div(input_px * times, over); }
+  Shape result(Size input) const { return {channels, {(*this)(input[kY]), (*this)(input[kX])}}; }
+};
+// Throws Error if `output` is no such thing.
+Scaled scale_of(const Dims& output, Size input, const graph::Layout& input_layout);
+
+// The sizes to try on a graph that can't be followed: `least`, then that rounded up to the usual
+// alignments. A declared size stands in for any.
+std::set<Size> sizes_to_try(Size declared, Size least);
 
 // Throws Error unless `output` is `batch` images of that shape.
 void require_output(const Tensor& output, const graph::Layout& layout, const Shape& shape,

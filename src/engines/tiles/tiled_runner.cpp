@@ -21,13 +21,17 @@ class TiledRunner : public ImageRunner {
     budget_.bytes -= ImageSession::overhead_bytes(job.network, job.target);
     Size kept = result.size;
     if (tiling_.obstacle()) {
-      if (tiling_.memory_bytes(kept, kLeastSlack, budget_) > budget_.bytes) refuse_whole();
+      const bool has_way_out = job.extras.may_approximate || job.extras.halo_px;
+      if (tiling_.memory_bytes(kept, has_way_out ? Tiling::kUsualSlack : kLeastSlack, budget_) >
+          budget_.bytes)
+        refuse_whole();
     } else {
       kept = result_tile(job).value_or(tiling_.best_size(Tiling::kUsualSlack, budget_));
       for (const Axis axis : kAxes) kept[axis] = std::min(kept[axis], result.size[axis]);
       budget_.require(tiling_.memory_bytes(kept, 1, budget_), "tiling");
     }
-    plan_ = {result, kept, tiling_.work_factor(kept), kept == result.size ? "whole" : "tiled"};
+    plan_ = {result, kept, tiling_.work_factor(kept), kept == result.size ? "whole" : "tiled",
+             job.network.output_type()};
     session_.emplace(job, engine, budget_.bytes - tiling_.memory_bytes(kept, 0, budget_),
                      budget_.limit_bytes);
   }

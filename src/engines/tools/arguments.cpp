@@ -11,6 +11,7 @@ using Arguments = std::vector<std::string>;
 template <class Spell>
 std::string each_shape(const Job& job, std::string_view separator, const Spell& spell) {
   std::vector<std::string> shapes;
+  shapes.reserve(job.shapes.size());
   for (const auto& [name, dims] : job.shapes) shapes.push_back(spell(name, dims));
   return fmt::to_string(fmt::join(shapes, separator));
 }

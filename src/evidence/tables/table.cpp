@@ -164,11 +164,28 @@ void read_runs(const Sheet& sheet, records::Evidence& evidence) {
   tell_apart(sheet, rows, std::span(evidence.runs).subspan(had));
 }
 
+using Members = std::map<std::string, records::Sharing::Member>;
+
+void add_rate(const Sheet& sheet, const Row& row, size_t column, Role role,
+              const std::string& device, Members& members) {
+  const auto figure = sheet.figure(row, column);
+  if (!figure) throw sheet.fault(row, column, "is missing; each device needs both figures");
+  const auto field = role == Role::kAlone ? &records::Sharing::Member::alone_per_second
+                                          : &records::Sharing::Member::together_per_second;
+  // A board has two DLAs.
+  const std::string name = device == "dla" && members["dla"].*field > 0 ? "the other dla" : device;
+  if (members[name].*field > 0)
+    throw sheet.fault(row, sheet.columns_for(Role::kDevice).front(),
+                      "is there twice for one model; number the devices, or name the runs in a "
+                      "column 'model'");
+  members[name].device = name;
+  members[name].*field = figure->is_rate ? figure->value : 1 / figure->value;
+}
+
 // A row has both rates, or with a column of phases one.
 void read_sharing(const Sheet& sheet, records::Evidence& evidence) {
-  const auto devices = sheet.columns_for(Role::kDevice);
   const auto phases = sheet.columns_for(Role::kPhase);
-  if (devices.empty())
+  if (sheet.columns_for(Role::kDevice).empty())
     throw Error("has figures for 'alone' and 'together', and needs a column headed 'device' too");
   std::vector<size_t> columns;
   for (const Role role : phases.empty() ? std::array{Role::kAlone, Role::kTogether}
@@ -176,27 +193,15 @@ void read_sharing(const Sheet& sheet, records::Evidence& evidence) {
     std::ranges::copy(sheet.columns_for(role), std::back_inserter(columns));
   if (!phases.empty()) columns.resize(1);
   Settings settings(sheet);
-  std::map<std::string, std::map<std::string, records::Sharing::Member>> members;
+  std::map<std::string, Members> members;
   for (const Row& row : sheet.rows()) {
     const records::Result result = settings.next(row).result;
     auto& by_device =
         members[result.model + (result.batch > 1 ? fmt::format(" at batch {}", result.batch) : "")];
     for (const size_t column : columns) {
-      const auto figure = sheet.figure(row, column);
-      if (!figure) throw sheet.fault(row, column, "is missing; each device needs both figures");
       const Role role = phases.empty() ? sheet.columns()[column].role
                                        : column_named(row.cells[phases.front()]).role;
-      const auto field = role == Role::kAlone ? &records::Sharing::Member::alone_per_second
-                                              : &records::Sharing::Member::together_per_second;
-      // A board has two DLAs.
-      const std::string name =
-          result.target == "dla" && by_device["dla"].*field > 0 ? "the other dla" : result.target;
-      if (by_device[name].*field > 0)
-        throw sheet.fault(row, devices.front(),
-                          "is there twice for one model; number the devices, or name the runs in a "
-                          "column 'model'");
-      by_device[name].device = name;
-      by_device[name].*field = figure->is_rate ? figure->value : 1 / figure->value;
+      add_rate(sheet, row, column, role, result.target, by_device);
     }
   }
   for (const auto& [model, by_device] : members) {

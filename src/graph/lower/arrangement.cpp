@@ -23,15 +23,45 @@ void require_channel_axis(const Site& site) {
                "works along another axis than the channels");
 }
 
-Value concat(Site& site) {
-  require_channel_axis(site);
-  std::vector<Image> images;
+// Planes of constants, as large as `like`.
+Image planes(Site& site, const std::vector<float>& values, const Image& like) {
+  const Image uniform = site.emit_global(Uniform{values}, {}, std::ssize(values));
+  return emit_spread(site, uniform, like.layout, site.shape(like).size);
+}
+
+Image concatenated(Site& site, const std::vector<Image>& images) {
   int64_t channels = 0;
-  for (size_t i = 0; i < site.input_count(); ++i) {
-    channels += site.shape(images.emplace_back(site.image(i))).channels;
-    site.require(channels <= kMaxAttribute, "has too many channels");
-  }
+  for (const Image& image : images) channels += site.shape(image).channels;
+  site.require(channels <= kMaxAttribute, "has too many channels");
   return pick_channels(site, images, counting(0, channels));
+}
+
+Value concat(Site& site) {
+  size_t first = 0;
+  while (!site.is<Image>(first)) ++first;
+  const Image& like = site.image(first);
+  site.require(site.role(like, site.integer("axis", 0)) == 'C',
+               "works along another axis than the channels");
+  std::vector<Image> images;
+  for (size_t i = 0; i < site.input_count(); ++i) {
+    const auto values =
+        site.is<Constant>(i) ? uniform_values(site.constant(i), like.layout) : std::nullopt;
+    const bool fits =
+        values && site.constant(i).dims() ==
+                      dims_in(like.layout, {std::ssize(*values), site.shape(like).size});
+    images.push_back(fits ? planes(site, *values, like) : site.image(i));
+  }
+  return concatenated(site, images);
+}
+
+Image pad_channels(Site& site, const Image& image, int64_t before, int64_t after) {
+  site.require(std::min(before, after) >= 0 && std::max(before, after) <= kMaxAttribute,
+               "crops channels");
+  const float value = site.real("value", 2, 0);
+  std::vector<Image> parts{image};
+  if (before > 0) parts.insert(parts.begin(), planes(site, std::vector(before, value), image));
+  if (after > 0) parts.push_back(planes(site, std::vector(after, value), image));
+  return concatenated(site, parts);
 }
 
 Value split(Site& site) {
@@ -96,7 +126,7 @@ Value slice(Site& site) {
 }
 
 Value pad(Site& site) {
-  const Image& image = site.image();
+  Image image = site.image();
   const Ints pads = site.ints("pads", 1);
   const Ints axes = site.has(3) ? site.ints("axes", 3) : counting(0, std::ssize(image.layout));
   site.require(pads.size() == 2 * axes.size());
@@ -113,7 +143,9 @@ Value pad(Site& site) {
     const auto [least, most] = std::minmax(pads[i], pads[i + axes.size()]);
     const char role = site.role(image, axes[i]);
     if (!is_spatial(role)) {
-      site.require(least == 0 && most == 0, "pads channels or the batch");
+      if (least == 0 && most == 0) continue;
+      site.require(role == 'C' && mode == Mode::kConstant, "pads channels or the batch");
+      image = pad_channels(site, image, pads[i], pads[i + axes.size()]);
       continue;
     }
     site.require(-kMaxAttribute <= least && most <= kMaxAttribute, "pads too much");

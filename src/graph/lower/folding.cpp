@@ -146,6 +146,36 @@ Value dequantise(Site& site) {
   return elementwise(site, operands, false, [](Numbers x) { return (x[0] - x[2]) * x[1]; });
 }
 
+// Of a list of sizes, as in the count of an unbiased variance.
+Value product(Site& site) {
+  const Constant& from = site.constant(0);
+  site.require(from.is_integer() && from.dims().size() <= 1,
+               "multiplies more than a list of sizes");
+  Number total = 1;
+  for (const int64_t factor : from.integers()) total *= factor;
+  site.require(std::abs(total) < 0x1p63L, "overflows");
+  return Constant(site.integer("keepdims", 1) == 0 ? Ints{} : Ints(from.dims().size(), 1),
+                  Ints{static_cast<int64_t>(total)});
+}
+
+Value tile(Site& site) {
+  const Constant& from = site.constant(0);
+  const Ints counts = site.constant(1).integers();
+  site.require(counts.size() == from.dims().size());
+  const Ints own_strides = strides_of(from.dims());
+  Ints dims;
+  Ints strides;
+  for (size_t i = 0; i < counts.size(); ++i) {
+    dims.insert(dims.end(), {counts[i], from.dims()[i]});
+    strides.insert(strides.end(), {0, own_strides[i]});
+  }
+  const Constant repeated = view(site, from, dims, strides);
+  site.require(repeated.size() > 0);
+  Ints joined;
+  for (size_t i = 0; i < counts.size(); ++i) joined.push_back(counts[i] * from.dims()[i]);
+  return repeated.reshaped(joined);
+}
+
 Value literal(Site& site) {
   site.require(site.node().attributes.size() == 1);
   const Attribute& value = site.node().attributes.begin()->second;
@@ -255,6 +285,8 @@ Rules folding_rules() {
       {"CastLike", cast},
       {"DequantizeLinear", dequantise},
       {"Expand", expand},
+      {"Tile", tile},
+      {"ReduceProd", product},
       {"Reshape", reshape},
       {"Transpose", reorder_dimensions},
       {"Squeeze", reorder_dimensions},

@@ -26,20 +26,36 @@ Value carry_summary(Site& site) {
   return Summary{};
 }
 
-Value apply_rule(Site& site) {
-  static const Rules folding = folding_rules();
-  const bool reads_image = site.any<Image>();
-  if (!reads_image && site.any<Summary>()) return carry_summary(site);
-  const Rules& rules = reads_image ? image_rules() : folding;
+Value apply_from(const Rules& rules, Site& site) {
   const auto rule = rules.find(site.op());
   if (rule == rules.end()) site.give_up("is an operator whose reach flatout can't work out");
   return rule->second(site);
 }
 
+Value apply_to_globals(Site& site) {
+  static const Rules own = global_rules();
+  if (site.any<Summary>()) return carry_summary(site);
+  try {
+    return apply_from(own.contains(site.op()) ? own : image_rules(), site);
+  } catch (const Unanalysable&) {
+    return carry_summary(site);
+  }
+}
+
+Value apply_rule(Site& site) {
+  static const Rules folding = folding_rules();
+  if (site.reads_pixels()) return apply_from(image_rules(), site);
+  if (site.any<Image>()) return apply_to_globals(site);
+  const std::optional<Image> image =
+      site.any<Summary>() ? finish_reduction(site) : spread_constant(site);
+  if (image) return *image;
+  return site.any<Summary>() ? carry_summary(site) : apply_from(folding, site);
+}
+
 }  // namespace
 
 Lowering::Lowering(const OnnxModel& model, const Shape& input, const Layout& layout)
-    : model_(model) {
+    : model_(model), input_layout_(layout) {
   const std::string& name = model.inputs.front().name;
   nodes_.push_back({Input{}, {}, input, {"input", name}});
   values_.emplace(name, Image{0, layout});
@@ -58,25 +74,11 @@ const Value* Lowering::find(const std::string& name) const {
 
 Graph Lowering::finish() const {
   const auto* result = std::get_if<Image>(find(model_.outputs.front().name));
-  if (result == nullptr) throw Error("its output is not an image");
+  if (result == nullptr || node(*result).is_global) throw Error("its output is not an image");
   if (result->layout.find('X') < result->layout.find('Y')) {
     throw Error("its output has rows and columns exchanged");
   }
-
-  std::vector<bool> used(nodes_.size());
-  used[result->node] = true;
-  for (int i = result->node; i > 0; --i) {
-    if (!used[i]) continue;
-    for (const int input : nodes_[i].inputs) used[input] = true;
-  }
-  Graph graph{{}, result->layout};
-  std::vector<int> new_index(nodes_.size());
-  for (int i = 0; i <= result->node; ++i) {
-    if (!used[i]) continue;
-    new_index[i] = static_cast<int>(graph.nodes.size());
-    for (int& input : graph.nodes.emplace_back(nodes_[i]).inputs) input = new_index[input];
-  }
-  return graph;
+  return {nodes_behind(nodes_, result->node), result->layout};
 }
 
 }  // namespace flatout::graph

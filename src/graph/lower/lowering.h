@@ -22,14 +22,19 @@ class Unanalysable : public Error {
   using Error::Error;
 };
 
-// A tensor with the image's rows and columns.
+// A tensor with the image's rows and columns; or, if its node is global, with a value for each
+// channel and any number of dimensions of size 1.
 struct Image {
   int node = 0;
   Layout layout;
 };
 
-// Something computed from the whole image, such as its mean.
-struct Summary {};
+// Something computed from the whole image in a way that the graph doesn't follow.
+struct Summary {
+  // Set if `reduction` has taken only the rows or the columns of this, which its layout then lacks.
+  std::optional<Image> half_reduced;
+  std::string reduction;
+};
 
 using Value = std::variant<Constant, Image, Summary>;
 
@@ -58,6 +63,7 @@ class Lowering {
   friend class Site;
 
   const OnnxModel& model_;
+  Layout input_layout_;
   std::vector<Node> nodes_;
   std::unordered_map<std::string, Value> values_;
   std::vector<Origin> global_operators_;

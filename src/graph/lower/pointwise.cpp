@@ -17,33 +17,40 @@ Image widened(Site& site, const Image& image, int64_t channels) {
   return site.emit(Channels{Ints(channels)}, {image}, {channels, shape.size});
 }
 
-// The values of a constant that is broadcast over `image`: one, or one for each channel.
-std::vector<float> channel_values(const Site& site, const Image& image, const Constant& constant) {
-  Ints dims = constant.dims();
-  if (site.opset() < 7 && dims.size() == 1 &&
-      (site.op() == "PRelu" || site.integer("axis", 0) == 1)) {
-    dims.resize(image.layout.size() - 1, 1);
-  }
-  site.require(dims.size() <= image.layout.size() && constant.size() > 0);
-  const Layout roles = image.layout.substr(image.layout.size() - dims.size());
+void require_channelwise(const Site& site, const Ints& dims, const Layout& layout) {
+  site.require(dims.size() <= layout.size());
+  const Layout roles = layout.substr(layout.size() - dims.size());
   for (size_t i = 0; i < dims.size(); ++i) {
     site.require(dims[i] == 1 || roles[i] == 'C', "holds a value for each position in the image");
   }
+}
+
+// The values of a constant that is broadcast over `image`: one, or one for each channel.
+std::vector<float> channel_values(const Site& site, const Image& image, const Constant& constant) {
+  Ints dims = constant.dims();
+  if (site.opset() < 7 && dims.size() == 1 && !image.layout.empty() &&
+      (site.op() == "PRelu" || site.integer("axis", 0) == 1)) {
+    dims.resize(image.layout.size() - 1, 1);
+  }
+  site.require(constant.size() > 0);
+  require_channelwise(site, dims, image.layout);
   return *constant.reals();
 }
 
-Image with_constant(Site& site, Image image, Function function, std::vector<float> values) {
-  if (values.size() > 1) image = widened(site, image, std::ssize(values));
-  const Shape shape = site.shape(image);
-  values.resize(shape.channels, values.front());
-  return site.emit(Pointwise{function, std::move(values)}, {image}, shape);
+// The one whose layout and size the other takes when they are broadcast.
+const Image& leading(const Site& site, const Image& first, const Image& second) {
+  const auto weight = [&](const Image& image) {
+    return std::tuple(!site.is_global(image), image.layout.size(), site.shape(image).channels);
+  };
+  return weight(second) > weight(first) ? second : first;
 }
 
-Image with_image(Site& site, const Image& first, Function function, const Image& second) {
-  const int64_t channels = std::max(site.shape(first).channels, site.shape(second).channels);
-  return site.emit(Pointwise{function, {}},
-                   {widened(site, first, channels), widened(site, second, channels)},
-                   {channels, site.shape(first).size});
+Image broadcast(Site& site, Image image, const Image& like, int64_t channels) {
+  if (!site.is_global(image)) return widened(site, image, channels);
+  require_channelwise(site, site.dims(image), like.layout);
+  image = widened(site, {image.node, like.layout}, channels);
+  return site.is_global(like) ? image
+                              : emit_spread(site, image, like.layout, site.shape(like).size);
 }
 
 // Any operator that works on each element alone, with its inputs broadcast.
@@ -52,14 +59,17 @@ Value foreign_elementwise(Site& site) {
   for (size_t i = 0; i < site.input_count(); ++i) {
     if (site.is<Image>(i)) images.push_back(site.image(i));
   }
-  Shape shape = site.shape(images.front());
-  for (const Image& image : images) {
+  Image like = images.front();
+  for (const Image& image : images) like = Image(leading(site, like, image));
+  Shape shape = site.shape(like);
+  for (Image& image : images) {
     shape.channels = std::max(shape.channels, site.shape(image).channels);
+    image = broadcast(site, image, like, site.shape(image).channels);
   }
   Foreign foreign;
   for (size_t i = 0; i < site.input_count(); ++i) {
     if (!site.is<Constant>(i)) continue;
-    const std::vector<float> values = channel_values(site, images.front(), site.constant(i));
+    const std::vector<float> values = channel_values(site, like, site.constant(i));
     foreign.parameters.insert(foreign.parameters.end(), values.begin(), values.end());
     shape.channels = std::max(shape.channels, std::ssize(values));
   }
@@ -76,9 +86,9 @@ Rule arithmetic(Function function, std::optional<Function> reversed) {
     for (size_t i = 0; i < site.input_count(); ++i) {
       if (i == first) continue;
       result = site.is<Image>(i)
-                   ? with_image(site, result, function, site.image(i))
-                   : with_constant(site, result, i < first ? reversed.value() : function,
-                                   channel_values(site, result, site.constant(i)));
+                   ? emit_with_image(site, result, function, site.image(i))
+                   : emit_with_constant(site, result, i < first ? reversed.value() : function,
+                                        channel_values(site, result, site.constant(i)));
     }
     if (site.op() != "Mean") return result;
     return emit_function(site, result, kDivide, static_cast<float>(site.input_count()));
@@ -98,7 +108,7 @@ Image chain(Site& site, std::initializer_list<Term> terms) {
 
 // The input times a function of itself.
 Image gated(Site& site, const Image& gate) {
-  return with_image(site, gate, kMultiply, site.image());
+  return emit_with_image(site, gate, kMultiply, site.image());
 }
 
 Rule single(Function function, float operand = 0) {
@@ -116,7 +126,8 @@ Image hard_sigmoid(Site& site, float slope, float offset) {
 }
 
 Value clip(Site& site) {
-  if (site.any<Summary>()) return foreign_elementwise(site);
+  if (site.any<Summary>() || site.is<Image>(1) || site.is<Image>(2))
+    return foreign_elementwise(site);
   return chain(site,
                {{kMax, site.real("min", 1, -INFINITY)}, {kMin, site.real("max", 2, INFINITY)}});
 }
@@ -155,9 +166,9 @@ Value batch_norm(Site& site) {
     const double deviation = std::sqrt(site.constant(4).real(c) + epsilon);
     gain[c] = static_cast<float>(site.constant(1).real(c) / deviation);
   }
-  Image result = with_constant(site, image, kSubtract, *site.constant(3).reals());
-  result = with_constant(site, result, kMultiply, gain);
-  return with_constant(site, result, kAdd, *site.constant(2).reals());
+  Image result = emit_with_constant(site, image, kSubtract, *site.constant(3).reals());
+  result = emit_with_constant(site, result, kMultiply, gain);
+  return emit_with_constant(site, result, kAdd, *site.constant(2).reals());
 }
 
 Value cast(Site& site) {
@@ -217,8 +228,23 @@ Rules activation_rules() {
 
 }  // namespace
 
+Image emit_with_constant(Site& site, Image image, Function function, std::vector<float> values) {
+  if (values.size() > 1) image = widened(site, image, std::ssize(values));
+  const Shape shape = site.shape(image);
+  values.resize(shape.channels, values.front());
+  return site.emit(Pointwise{function, std::move(values)}, {image}, shape);
+}
+
+Image emit_with_image(Site& site, Image first, Function function, Image second) {
+  const Image like = leading(site, first, second);
+  const int64_t channels = std::max(site.shape(first).channels, site.shape(second).channels);
+  first = broadcast(site, first, like, channels);
+  second = broadcast(site, second, like, channels);
+  return site.emit(Pointwise{function, {}}, {first, second}, {channels, site.shape(like).size});
+}
+
 Image emit_function(Site& site, const Image& image, Function function, float operand) {
-  return with_constant(site, image, function, {operand});
+  return emit_with_constant(site, image, function, {operand});
 }
 
 Image emit_foreign(Site& site, const Image& image, int64_t channels) {

@@ -45,6 +45,13 @@ int64_t Site::wrapped(int64_t position, int64_t count) const {
   return position < 0 ? position + count : position;
 }
 
+bool Site::reads_pixels() const {
+  for (size_t i = 0; i < inputs_.size(); ++i) {
+    if (is<Image>(i) && !is_global(image(i))) return true;
+  }
+  return false;
+}
+
 const Value& Site::value(size_t input) const {
   require(has(input), "lacks an input");
   return inputs_[input].value();
@@ -85,8 +92,18 @@ Image Site::emit(Op op, const std::vector<Image>& inputs, const Shape& shape) {
     if (size < 1) reject_size("needs a larger input");
     require(size < int64_t{1} << 40, "makes too large an image");
   }
+  node.is_global = shape.size == Size{1, 1} && std::ranges::all_of(inputs, [&](const Image& input) {
+                     return is_global(input);
+                   });
   lowering_.nodes_.push_back(std::move(node));
   return {static_cast<int>(lowering_.nodes_.size()) - 1, first.layout};
+}
+
+Image Site::emit_global(Op op, const std::optional<Image>& input, int64_t channels) {
+  require(channels >= 1 && channels <= kMaxAttribute, "has too few or many channels");
+  lowering_.nodes_.push_back({std::move(op), {}, {channels, {1, 1}}, node_.origin, true});
+  if (input) lowering_.nodes_.back().inputs = {input->node};
+  return {static_cast<int>(lowering_.nodes_.size()) - 1, "NCYX"};
 }
 
 void Site::set_output(size_t output, Value value) {

@@ -57,12 +57,19 @@ class Site {
     }
     return false;
   }
+  // Whether any input is an image that is not global.
+  bool reads_pixels() const;
+  // Whether a constant is the same at every size.
+  bool is_weight(size_t input) const { return lowering_.is_weight(node_.inputs[input]); }
   const Value& value(size_t input) const;
   const Constant& constant(size_t input) const;
   const Image& image(size_t input = 0) const;
   // The first input, which must be NCYX.
   const Image& planar_image() const;
 
+  const std::vector<Node>& nodes() const { return lowering_.nodes_; }
+  const Layout& input_layout() const { return lowering_.input_layout_; }
+  bool is_global(const Image& image) const { return lowering_.node(image).is_global; }
   Shape shape(const Image& image) const { return lowering_.node(image).shape; }
   Ints dims(const Image& image) const { return dims_in(image.layout, shape(image)); }
   // 'N', 'C', 'Y' or 'X'.
@@ -72,6 +79,8 @@ class Site {
 
   // Adds a node, with the layout of its first input. All inputs must have one size.
   Image emit(Op op, const std::vector<Image>& inputs, const Shape& shape);
+  // Adds a Statistic of `input`, or a Uniform.
+  Image emit_global(Op op, const std::optional<Image>& input, int64_t channels);
   void mark_global() { lowering_.global_operators_.push_back(node_.origin); }
   // Defines an output after the first, which the rule returns.
   void set_output(size_t output, Value value);

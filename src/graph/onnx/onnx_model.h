@@ -56,8 +56,8 @@ struct OnnxModel {
 // Reads external weights too, and widens float16 to float32. Throws Error.
 OnnxModel read_onnx(const std::filesystem::path& path);
 
-// A whole ONNX file with `model.nodes` as its graph. It declares no size but those of `input_dims`,
-// of which the negative ones are free.
+// A whole ONNX file with `model.nodes` as its graph, and its first input and output. It declares no
+// size but those of `input_dims`, of which the negative ones are free.
 std::string serialize_with_sizes(const OnnxModel& model, const Ints& input_dims);
 
 }  // namespace flatout::graph

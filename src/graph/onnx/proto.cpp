@@ -11,6 +11,11 @@ using onnx::TensorProto;
 // What people have in hand when they believe that they have an ONNX file.
 std::string what_it_is_instead(const std::string& start) {
   const std::string text = lower_case(start);
+  const std::string recipe =
+      ". Load it into its network in PyTorch (for upscalers, "
+      "spandrel.ModelLoader().load_from_file(FILE).model does that), then: "
+      "torch.onnx.export(network.eval(), torch.rand(1, 3, 64, 64), 'model.onnx', "
+      "input_names=['x'], dynamic_axes={'x': {2: 'height', 3: 'width'}})";
   if (text.starts_with("version https://git-lfs")) {
     return "is a Git LFS pointer: the model itself was not downloaded (try 'git lfs pull')";
   }
@@ -18,8 +23,9 @@ std::string what_it_is_instead(const std::string& start) {
     return "is a web page, not a model: download the raw file";
   }
   if (start.starts_with("PK\3\4") || start.starts_with("\x80\2")) {
-    return "is an archive or a PyTorch checkpoint, not an ONNX model: export it with torch.onnx";
+    return "is an archive or a PyTorch checkpoint, not an ONNX model" + recipe;
   }
+  if (start.find("{\"") == 8) return "is a safetensors file of weights, not an ONNX model" + recipe;
   if (start.find("TFL3") == 4) return "is a TensorFlow Lite model, not an ONNX model";
   // Every ONNX file starts with field 1, its format version.
   if (start.starts_with('\x08')) return "is a truncated or damaged ONNX model";

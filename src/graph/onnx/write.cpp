@@ -1,4 +1,7 @@
+#include <unordered_set>
+
 #include "core/overloaded.h"
+#include "core/units.h"
 #include "graph/onnx/onnx_model.h"
 #include "graph/onnx/proto.h"
 #include "graph/onnx/tensor.h"
@@ -63,17 +66,27 @@ std::string serialize_with_sizes(const OnnxModel& model, const Ints& input_dims)
       write_node(node, *graph.add_node());
     }
   }
-  for (auto& output : *graph.mutable_output()) {
-    output.mutable_type()->mutable_tensor_type()->clear_shape();
+  graph.clear_output();
+  for (const auto& output : model.proto->graph().output()) {
+    if (output.name() != model.outputs.front().name) continue;
+    (*graph.add_output() = output).mutable_type()->mutable_tensor_type()->clear_shape();
   }
-  for (auto& input : *graph.mutable_input()) {
-    if (input.name() != model.inputs.front().name) continue;
-    auto& shape = *input.mutable_type()->mutable_tensor_type()->mutable_shape();
-    shape.clear_dim();
-    for (const int64_t size : input_dims) {
-      auto& dim = *shape.add_dim();
-      if (size > 0) dim.set_dim_value(size);
-    }
+  // Old files list their weights as inputs too.
+  graph.clear_input();
+  std::unordered_set<std::string> weights;
+  for (const auto& tensor : graph.initializer()) weights.insert(tensor.name());
+  for (const auto& input : model.proto->graph().input()) {
+    if (weights.contains(input.name())) *graph.add_input() = input;
+  }
+  const Port& image = model.inputs.front();
+  graph.add_input()->set_name(image.name);
+  auto& tensor = *graph.mutable_input()->rbegin()->mutable_type()->mutable_tensor_type();
+  auto type = onnx::TensorProto::FLOAT;
+  onnx::TensorProto_DataType_Parse(upper_case(image.type), &type);
+  tensor.set_elem_type(type);
+  for (const int64_t size : input_dims) {
+    auto& dim = *tensor.mutable_shape()->add_dim();
+    if (size > 0) dim.set_dim_value(size);
   }
   return serialize(proto);
 }

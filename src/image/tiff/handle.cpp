@@ -8,8 +8,6 @@
 #include <cerrno>
 #include <cstdio>
 
-#include "core/units.h"
-
 namespace flatout::image::tiff {
 
 struct Handle::Callbacks {
@@ -64,7 +62,7 @@ struct Handle::Callbacks {
   }
 };
 
-Handle::Handle(int descriptor, std::filesystem::path path, const char* mode)
+Handle::Handle(int descriptor, std::filesystem::path path, const char* mode, uint64_t offset)
     : descriptor_(descriptor), path_(std::move(path)), is_writing_(mode[0] == 'w') {
   const std::unique_ptr<TIFFOpenOptions, decltype(&TIFFOpenOptionsFree)> options(
       TIFFOpenOptionsAlloc(), TIFFOpenOptionsFree);
@@ -75,6 +73,11 @@ Handle::Handle(int descriptor, std::filesystem::path path, const char* mode)
       [](void*) { return 0; }, Callbacks::size, Callbacks::map,
       [](void*, void* start, toff_t length) { munmap(start, length); }, options.get());
   if (tiff_ == nullptr) check(false);
+  if (offset != 0 && offset != TIFFCurrentDirOffset(tiff_) &&
+      TIFFSetSubDirectory(tiff_, offset) == 0) {
+    TIFFClose(tiff_);
+    check(false);
+  }
   // An unreadable tag is reported as an error even where libtiff goes on without it.
   error_.clear();
 }
@@ -91,14 +94,19 @@ void Handle::drop_mapped_pages() const {
   if (!mapping_.empty()) madvise(mapping_.data(), mapping_.size(), MADV_DONTNEED);
 }
 
-namespace {
-
-double writing_bytes(const ImageInfo& info) {
-  return static_cast<double>(3 * info.row_bytes() + 2 * kMegabyte);
+uint64_t Handle::append(const std::function<std::string(uint64_t)>& bytes_for) const {
+  void* self = TIFFClientdata(tiff_);
+  const uint64_t offset = Callbacks::seek(self, Callbacks::size(self) % 2, SEEK_END);
+  std::string bytes = bytes_for(offset);
+  check(Callbacks::transfer<pwrite>(self, bytes.data(), std::ssize(bytes)) == std::ssize(bytes));
+  return offset;
 }
-constexpr Codec kCodec{open, writing_bytes, write};
 
-}  // namespace
 }  // namespace flatout::image::tiff
 
-const flatout::image::Codec* flatout_codec() { return &flatout::image::tiff::kCodec; }
+const flatout::image::Codec* flatout_codec() {
+  namespace tiff = flatout::image::tiff;
+  static constexpr flatout::image::Codec kCodec{tiff::open, tiff::encoding_bytes,
+                                                tiff::make_writer};
+  return &kCodec;
+}

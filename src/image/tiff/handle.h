@@ -13,8 +13,9 @@ namespace flatout::image::tiff {
 class Handle {
  public:
   // `descriptor` must outlive this, and may serve several handles. `mode` is TIFFOpen's: without
-  // "m", a file that is read is mapped. Throws Error.
-  Handle(int descriptor, std::filesystem::path path, const char* mode);
+  // "m", a file that is read is mapped. It starts at the image at `offset`, or else at the first.
+  // Throws Error.
+  Handle(int descriptor, std::filesystem::path path, const char* mode, uint64_t offset = 0);
   ~Handle();
   Handle(const Handle&) = delete;
   Handle& operator=(const Handle&) = delete;
@@ -24,6 +25,18 @@ class Handle {
   void check(bool succeeded) const;
   // Stops the mapped pages that were read so far from counting as this process's memory.
   void drop_mapped_pages() const;
+
+  // Adds bytes at the end of a file that is being written. `bytes_for` is told where they will be,
+  // which is returned.
+  uint64_t append(const std::function<std::string(uint64_t)>& bytes_for) const;
+  template <class... Values>
+  void set(uint32_t id, Values... values) const {
+    check(TIFFSetField(tiff_, id, values...) == 1);
+  }
+  std::string_view text(uint32_t id) const {
+    const char* found = tag<const char*>(id);
+    return found == nullptr ? "" : found;
+  }
 
   // A tag of one value, or its default, or else zero. T must be the tag's own type.
   template <class T>
@@ -45,7 +58,9 @@ class Handle {
   TIFF* tiff_ = nullptr;
 };
 
-std::unique_ptr<Reader> open(const std::filesystem::path& path, double& extra_bytes);
-void write(const OutputFile& file, Format format, const ImageInfo& info, const NextRow& next_row);
+std::unique_ptr<Reader> open(const std::filesystem::path& path, const Selection& selection,
+                             Handover& handover);
+double encoding_bytes(const ImageInfo& info, const Encoding& encoding);
+std::unique_ptr<Writer> make_writer(const OutputFile& file, const Encoding& encoding);
 
 }  // namespace flatout::image::tiff

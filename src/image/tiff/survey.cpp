@@ -1,7 +1,5 @@
 #include "image/tiff/survey.h"
 
-#include <charconv>
-
 namespace flatout::image::tiff {
 namespace {
 
@@ -30,41 +28,7 @@ bool is_jpeg_colour(const Handle& file) {
          file.tag<uint16_t>(TIFFTAG_COMPRESSION) == COMPRESSION_JPEG && !has_separate_planes(file);
 }
 
-// The smaller copies in a pyramid, and masks, are not pages.
-bool is_page(const Handle& file) {
-  return (file.tag<uint32_t>(TIFFTAG_SUBFILETYPE) & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)) == 0;
-}
-
-// A volume, or a large ImageJ stack, has one directory for all its images.
-int64_t images_in_directory(const Handle& file) {
-  int64_t images = file.tag<uint32_t>(TIFFTAG_IMAGEDEPTH);
-  const char* description = file.tag<const char*>(TIFFTAG_IMAGEDESCRIPTION);
-  const std::string_view text = description == nullptr ? "" : description;
-  constexpr std::string_view kKey = "\nimages=";
-  if (const size_t at = text.find(kKey);
-      text.starts_with("ImageJ=") && at != std::string_view::npos) {
-    std::from_chars(text.data() + at + kKey.size(), text.data() + text.size(), images);
-  }
-  return images;
-}
-
 }  // namespace
-
-void require_single_image(const File& input, const fs::path& path) {
-  const Handle file(input.descriptor(), path, "rmO");
-  if (!is_page(file)) {
-    throw Error(
-        "{}: starts with a thumbnail, as camera RAW files do; export the image as a plain TIFF",
-        path.string());
-  }
-  const int64_t declared = images_in_directory(file);
-  int64_t pages = 1;
-  while (TIFFLastDirectory(file.get()) == 0) {
-    if (TIFFReadDirectory(file.get()) == 0) file.check(false);
-    if (is_page(file)) ++pages;
-  }
-  if (std::max(pages, declared) > 1) throw several_pages(path, std::max(pages, declared));
-}
 
 int64_t largest_stored_piece(const Handle& file, const File& input, const fs::path& path) {
   TIFF* tiff = file.get();
@@ -139,23 +103,6 @@ bool has_alpha(const Handle& file) {
 bool has_separate_planes(const Handle& file) {
   return file.tag<uint16_t>(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE &&
          file.tag<uint16_t>(TIFFTAG_SAMPLESPERPIXEL) > 1;
-}
-
-Metadata read_metadata(const Handle& file) {
-  Metadata metadata;
-  const auto unit = file.tag<uint16_t>(TIFFTAG_RESOLUTIONUNIT);
-  const double per_inch = unit == RESUNIT_CENTIMETER ? 2.54 : 1;
-  const PerAxis<double> resolution{per_inch * file.tag<float>(TIFFTAG_YRESOLUTION),
-                                   per_inch * file.tag<float>(TIFFTAG_XRESOLUTION)};
-  if (unit != RESUNIT_NONE && resolution[kY] > 0 && resolution[kX] > 0) {
-    metadata.pixels_per_inch = resolution;
-  }
-  uint32_t size = 0;
-  const char* profile = nullptr;
-  if (TIFFGetField(file.get(), TIFFTAG_ICCPROFILE, &size, &profile) != 0) {
-    metadata.icc_profile.assign(profile, size);
-  }
-  return metadata;
 }
 
 }  // namespace flatout::image::tiff

@@ -5,9 +5,6 @@
 // What kind of TIFF a file is, from its tags alone.
 namespace flatout::image::tiff {
 
-// Throws Error if the file holds several images, or its first is not the main one.
-void require_single_image(const File& input, const std::filesystem::path& path);
-
 // Throws Error if the file is cut short: now, rather than after hours of work.
 int64_t largest_stored_piece(const Handle& file, const File& input,
                              const std::filesystem::path& path);
@@ -23,6 +20,5 @@ void require_fit_for_vips(const Handle& file, const std::filesystem::path& path)
 
 bool has_alpha(const Handle& file);
 bool has_separate_planes(const Handle& file);
-Metadata read_metadata(const Handle& file);
 
 }  // namespace flatout::image::tiff

@@ -1,35 +1,25 @@
 #include "image/vips/library.h"
 
-#include <mutex>
-
-#include "core/units.h"
-
 namespace flatout::image::vips {
 
 namespace {
 
-std::mutex warning_mutex;
-std::string damage_warning;
+thread_local std::string damage_warning;
 
 void keep_warning(const gchar* /*domain*/, GLogLevelFlags /*level*/, const gchar* text,
                   gpointer /*unused*/) {
   const std::string_view warning = text;
-  const std::scoped_lock lock(warning_mutex);
   if (reports_damage(warning)) damage_warning = warning.substr(0, warning.find('\n'));
 }
 
 }  // namespace
 
-std::string take_damage_warning() {
-  const std::scoped_lock lock(warning_mutex);
-  return std::exchange(damage_warning, {});
-}
+std::string take_damage_warning() { return std::exchange(damage_warning, {}); }
 
 std::string take_error() {
-  const std::string_view all = vips_error_buffer();
-  std::string first(all.substr(0, all.find('\n')));
-  vips_error_clear();
-  return first;
+  const std::unique_ptr<char, decltype(&g_free)> copy(vips_error_buffer_copy(), g_free);
+  const std::string_view all = copy.get();
+  return std::string(all.substr(0, all.find('\n')));
 }
 
 namespace {
@@ -40,14 +30,7 @@ Codec start() {
   vips_concurrency_set(1);
   vips_cache_set_max(0);
   g_log_set_handler("VIPS", G_LOG_LEVEL_WARNING, keep_warning, nullptr);
-  // A save holds two buffers of rows, and the cache that keeps its requests in order.
-  static constexpr int64_t kRowsHeld = 1024;
-  return {open,
-          [](const ImageInfo& info) {
-            return static_cast<double>(std::min(kRowsHeld, 3 * info.size[kY]) * info.row_bytes() +
-                                       4 * kMegabyte);
-          },
-          write};
+  return {open, encoding_bytes, make_writer};
 }
 
 }  // namespace

@@ -16,10 +16,13 @@ using Owned = std::unique_ptr<Object, Unref>;
 
 // The first line of libvips' error buffer, which this clears.
 std::string take_error();
-// The latest of libvips' warnings that reported damage, which this clears. Empty if there was none.
+// The latest of libvips' warnings on this thread that reported damage, which this clears. Empty if
+// there was none.
 std::string take_damage_warning();
 
-std::unique_ptr<Reader> open(const std::filesystem::path& path, double& extra_bytes);
-void write(const OutputFile& file, Format format, const ImageInfo& info, const NextRow& next_row);
+std::unique_ptr<Reader> open(const std::filesystem::path& path, const Selection& selection,
+                             Handover& handover);
+double encoding_bytes(const ImageInfo& info, const Encoding& encoding);
+std::unique_ptr<Writer> make_writer(const OutputFile& file, const Encoding& encoding);
 
 }  // namespace flatout::image::vips

@@ -1,5 +1,7 @@
 #include <unistd.h>
 
+#include <cmath>
+
 #include "core/units.h"
 #include "image/vips/library.h"
 
@@ -7,20 +9,6 @@ namespace flatout::image::vips {
 namespace {
 
 namespace fs = std::filesystem;
-
-// Chosen here, because libvips would hand a damaged file on to ImageMagick.
-struct Loader {
-  std::string_view magic;
-  const char* name;
-  int (*load)(VipsSource*, VipsImage**, ...);
-};
-constexpr std::array<Loader, 5> kLoaders{{
-    {"\x89PNG", "PNG", vips_pngload_source},
-    {"\xff\xd8", "JPEG", vips_jpegload_source},
-    {"II", "TIFF", vips_tiffload_source},
-    {"MM", "TIFF", vips_tiffload_source},
-    {"RIFF", "WebP", vips_webpload_source},
-}};
 
 // The cache that keeps a sequential load's requests in order.
 constexpr int64_t kRowsHeld = 1024;
@@ -42,19 +30,16 @@ Owned<VipsSource> unmappable_source(File& file) {
 
 class VipsReader : public Reader {
  public:
-  VipsReader(fs::path path, File file, const Loader& loader, double extra_bytes)
-      : path_(std::move(path)), file_(std::move(file)), format_(loader.name) {
-    const Owned<VipsSource> source = unmappable_source(file_);
-    apply([&](VipsImage** out) {
-      return loader.load(source.get(), out, "access", VIPS_ACCESS_SEQUENTIAL, "fail_on",
-                         VIPS_FAIL_ON_ERROR, nullptr);
-    });
-    // The TIFF module has counted pages already, and knows a pyramid from them.
-    const int pages = vips_image_get_n_pages(image_.get());
-    if (pages > 1 && format_ != "TIFF") throw several_pages(path_, pages);
-    working_bytes_ = extra_bytes + decoding_bytes();
+  VipsReader(fs::path path, const Selection& selection, const Handover& handover)
+      : path_(std::move(path)), file_(File::open_input(path_)) {
+    handover.is_slide ? load_slide(selection) : load(selection, handover);
+    working_bytes_ += handover.extra_bytes + decoding_bytes();
+    pages_ = handover.pages;
     convert_to_rgb();
     describe();
+    if (handover.is_slide) take_pixel_size(selection.level);
+    if (handover.metadata) take_from_tiff(*handover.metadata);
+    select_region(selection, path_);
   }
 
   void read(Range rows, std::byte* to) override {
@@ -71,15 +56,96 @@ class VipsReader : public Reader {
   }
 
  private:
+  // The loader is chosen here, because libvips would hand a damaged file on to ImageMagick.
+  void load(const Selection& selection, const Handover& handover) {
+    const std::optional<Format> format = format_of_content(file_.read_at(0, 12));
+    if (!format)
+      throw Error("{}: is not a TIFF, PNG, JPEG, WebP, HEIC or AVIF image, nor a slide",
+                  path_.string());
+    format_ = name_of(*format);
+    const Owned<VipsSource> source = unmappable_source(file_);
+    const auto load_with = [&](auto loader, auto... options) {
+      apply([&](VipsImage** out) {
+        return loader(source.get(), out, "access", VIPS_ACCESS_SEQUENTIAL, "fail_on",
+                      VIPS_FAIL_ON_ERROR, options..., nullptr);
+      });
+    };
+    if (format == Format::kTiff)
+      return load_with(vips_tiffload_source, "page", handover.directory, "subifd",
+                       handover.subdirectory);
+    require_level(selection, 1, path_);
+    if (format == Format::kPng) return load_with(vips_pngload_source);
+    if (format == Format::kJpeg) return load_with(vips_jpegload_source);
+    whole_copies_ = 4;
+    if (format != Format::kWebp) return load_with(vips_heifload_source);
+    load_with(vips_webpload_source);
+    if (const int frames = vips_image_get_n_pages(image_.get()); frames > 1)
+      throw Error("{}: is an animation of {} frames", path_.string(), frames);
+  }
+
+  void load_slide(const Selection& selection) {
+    format_ = "slide";
+    const auto load_level = [&](int64_t level) {
+      apply([&](VipsImage** out) {
+        return vips_openslideload(path_.c_str(), out, "level", static_cast<int>(level), "rgb", TRUE,
+                                  "fail_on", VIPS_FAIL_ON_ERROR, nullptr);
+      });
+    };
+    load_level(0);
+    require_level(selection, std::llround(number("openslide.level-count")), path_);
+    if (selection.level > 0) load_level(selection.level);
+    // OpenSlide's own cache of tiles.
+    working_bytes_ = 64 * kMegabyte;
+  }
+
+  void take_pixel_size(int64_t level) {
+    constexpr double kMicronsPerInch = 25400;
+    const double shrink =
+        std::max(1.0, number(fmt::format("openslide.level[{}].downsample", level)));
+    const PerAxis<double> microns{shrink * number("openslide.mpp-y"),
+                                  shrink * number("openslide.mpp-x")};
+    info_.metadata.pixels_per_inch.reset();
+    if (microns[kY] > 0 && microns[kX] > 0)
+      info_.metadata.pixels_per_inch = {kMicronsPerInch / microns[kY],
+                                        kMicronsPerInch / microns[kX]};
+  }
+
+  // Turning the pixels or converting their colours outdates some of it.
+  void take_from_tiff(Metadata metadata) {
+    metadata.icc_profile = info_.metadata.icc_profile;
+
+    if (is_turned()) {
+      metadata.pixels_per_inch = info_.metadata.pixels_per_inch;
+      metadata.georeference.reset();
+    }
+    info_.metadata = std::move(metadata);
+  }
+
+  double number(const std::string& field) const {
+    const char* text = nullptr;
+    return has(field.c_str()) && vips_image_get_string(image_.get(), field.c_str(), &text) == 0
+               ? g_ascii_strtod(text, nullptr)
+               : 0;
+  }
+
   void copy_rows(Range rows, std::byte* to) const {
     const Owned<VipsRegion> region(vips_region_new(image_.get()));
-    const VipsRect wanted{0, static_cast<int>(rows.begin), image_->Xsize,
-                          static_cast<int>(rows.size())};
-    check(vips_region_prepare(region.get(), &wanted));
-    for (int y = wanted.top; y < VIPS_RECT_BOTTOM(&wanted); ++y) {
-      to = std::copy_n(reinterpret_cast<const std::byte*>(VIPS_REGION_ADDR(region.get(), 0, y)),
-                       info_.row_bytes(), to);
+    // A file that is decoded in order is taken down to the region a few rows at a time.
+    const bool must_skip = rows.begin == 0 && format_ != "slide";
+    for (const Range skipped : cut({0, must_skip ? origin_[kY] : 0}, 16)) prepare(*region, skipped);
+    rows = rows.shifted(origin_[kY]);
+    prepare(*region, rows);
+    for (int64_t y = rows.begin; y < rows.end; ++y) {
+      to = std::copy_n(
+          reinterpret_cast<const std::byte*>(VIPS_REGION_ADDR(region.get(), origin_[kX], y)),
+          info_.row_bytes(), to);
     }
+  }
+
+  void prepare(VipsRegion& region, Range rows) const {
+    const VipsRect wanted{static_cast<int>(origin_[kX]), static_cast<int>(rows.begin),
+                          static_cast<int>(info_.size[kX]), static_cast<int>(rows.size())};
+    check(vips_region_prepare(&region, &wanted));
   }
 
   Error damaged(std::string_view detail) const {
@@ -113,7 +179,7 @@ class VipsReader : public Reader {
   double decoding_bytes() const {
     const int64_t copies = (is_turned() ? 1 : 0) +
                            (is_set("interlaced") || is_set("jpeg-multiscan") ? 2 : 0) +
-                           (format_ == "WebP" ? 4 : 0);
+                           whole_copies_;
     const int64_t height = image_->Ysize;
     return static_cast<double>(VIPS_IMAGE_SIZEOF_LINE(image_.get())) *
            static_cast<double>(copies * height + std::min(kRowsHeld, 2 * height));
@@ -169,40 +235,24 @@ class VipsReader : public Reader {
       metadata.pixels_per_inch = resolution;
     }
     if (!is_converted_) metadata.icc_profile = blob(VIPS_META_ICC_NAME);
-    for (const char* field : {VIPS_META_EXIF_NAME, VIPS_META_XMP_NAME}) {
-      if (has(field)) metadata.blobs[field] = blob(field);
-    }
-    // libvips saves only the EXIF tags that it also finds as fields of their own.
-    const std::unique_ptr<char*, decltype(&g_strfreev)> fields(vips_image_get_fields(image),
-                                                               g_strfreev);
-    for (char** field = fields.get(); *field != nullptr; ++field) {
-      const std::string_view name = *field;
-      const char* text = nullptr;
-      if (name.starts_with("exif-ifd") && !name.ends_with("-Orientation") &&
-          vips_image_get_string(image, *field, &text) == 0) {
-        metadata.texts[*field] = text;
-      }
-    }
+    metadata.xmp = blob(VIPS_META_XMP_NAME);
+    metadata.exif = blob(VIPS_META_EXIF_NAME);
+    if (!metadata.exif.empty() && !metadata.exif.starts_with("Exif"))
+      metadata.exif.insert(0, "Exif\0\0", 6);
   }
 
   fs::path path_;
   File file_;
   std::string_view format_;
   Owned<VipsImage> image_;
+  int64_t whole_copies_ = 0;  // That the format's decoder holds.
   bool is_converted_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<Reader> open(const fs::path& path, double& extra_bytes) {
-  File file = File::open_input(path);
-  const std::string start = file.read_at(0, 4);
-  for (const Loader& loader : kLoaders) {
-    if (start.starts_with(loader.magic)) {
-      return std::make_unique<VipsReader>(path, std::move(file), loader, extra_bytes);
-    }
-  }
-  throw Error("{}: is not a TIFF, PNG, JPEG or WebP image", path.string());
+std::unique_ptr<Reader> open(const fs::path& path, const Selection& selection, Handover& handover) {
+  return std::make_unique<VipsReader>(path, selection, handover);
 }
 
 }  // namespace flatout::image::vips

@@ -2,6 +2,7 @@
 
 #include <exception>
 
+#include "core/units.h"
 #include "image/vips/library.h"
 
 namespace flatout::image::vips {
@@ -52,6 +53,39 @@ gint64 write_bytes(VipsTargetCustom* /*target*/, const void* data, gint64 length
   return written;
 }
 
+// libvips saves only the EXIF tags that it also finds as fields of their own, and makes those only
+// when it loads a file. So it is given one: a JPEG of one pixel.
+void set_exif(VipsImage* image, const std::string& exif) {
+  VipsImage* made = nullptr;
+  void* bytes = nullptr;
+  size_t size = 0;
+  if (exif.empty() || exif.size() > UINT16_MAX - 2 || vips_black(&made, 1, 1, nullptr) != 0) return;
+  if (vips_jpegsave_buffer(Owned<VipsImage>(made).get(), &bytes, &size, "strip", TRUE, nullptr) !=
+      0)
+    return;
+  std::string jpeg(static_cast<const char*>(bytes), size);
+  g_free(bytes);
+  const size_t length = exif.size() + 2;
+  jpeg.insert(
+      2, std::string{'\xff', '\xe1', static_cast<char>(length >> 8), static_cast<char>(length)} +
+             exif);
+  if (vips_jpegload_buffer(jpeg.data(), jpeg.size(), &made, nullptr) != 0) return;
+  const Owned<VipsImage> carrier(made);
+  const std::unique_ptr<char*, decltype(&g_strfreev)> fields(vips_image_get_fields(made),
+                                                             g_strfreev);
+  for (char** field = fields.get(); *field != nullptr; ++field) {
+    const std::string_view name = *field;
+    const char* text = nullptr;
+    if (name.starts_with("exif-ifd") && !name.ends_with("-Orientation") &&
+        vips_image_get_string(made, *field, &text) == 0) {
+      vips_image_set_string(image, *field, text);
+    }
+  }
+  vips_image_set_blob_copy(image, VIPS_META_EXIF_NAME, exif.data(), exif.size());
+  // The reader has turned the pixels upright.
+  vips_image_set_int(image, VIPS_META_ORIENTATION, 1);
+}
+
 Owned<VipsImage> describe(const ImageInfo& info) {
   Owned<VipsImage> image(vips_image_new());
   const bool is_deep = info.type == SampleType::kUint16;
@@ -63,49 +97,80 @@ Owned<VipsImage> describe(const ImageInfo& info) {
                          static_cast<int>(info.size[kY]), static_cast<int>(info.bands),
                          is_deep ? VIPS_FORMAT_USHORT : VIPS_FORMAT_UCHAR, VIPS_CODING_NONE,
                          info.colour_bands() == 1 ? grey : colour, across / 25.4, down / 25.4);
-  auto blobs = metadata.blobs;
-  blobs[VIPS_META_ICC_NAME] = metadata.icc_profile;
-  for (const auto& [name, data] : blobs) {
-    if (!data.empty()) {
-      vips_image_set_blob_copy(image.get(), name.c_str(), data.data(), data.size());
-    }
+  for (const auto& [name, data] : {std::pair(VIPS_META_ICC_NAME, &metadata.icc_profile),
+                                   std::pair(VIPS_META_XMP_NAME, &metadata.xmp)}) {
+    if (!data->empty()) vips_image_set_blob_copy(image.get(), name, data->data(), data->size());
   }
-  for (const auto& [name, text] : metadata.texts) {
-    vips_image_set_string(image.get(), name.c_str(), text.c_str());
-  }
-  // The reader has turned the pixels upright.
-  if (blobs.contains(VIPS_META_EXIF_NAME)) {
-    vips_image_set_int(image.get(), VIPS_META_ORIENTATION, 1);
-  }
+  set_exif(image.get(), metadata.exif);
   return image;
 }
 
-int encode(VipsImage* image, VipsTarget* target, Format format) {
+int encode(VipsImage* image, VipsTarget* target, const Encoding& encoding) {
   VipsImage* ordered = nullptr;
   if (vips_sequential(image, &ordered, "tile_height", 16, nullptr) != 0) return -1;
   const Owned<VipsImage> owner(ordered);
-  // Optimised or progressive JPEG coding would hold the whole image.
-  return format == Format::kJpeg
-             ? vips_jpegsave_target(ordered, target, "Q", kJpegQuality, nullptr)
-             : vips_pngsave_target(ordered, target, "compression", kPngCompression, "filter",
-                                   VIPS_FOREIGN_PNG_FILTER_SUB, nullptr);
+  const int quality = encoding.quality.value_or(kJpegQuality);
+  switch (encoding.format) {
+    case Format::kPng:
+      return vips_pngsave_target(ordered, target, "compression", kPngCompression, "filter",
+                                 VIPS_FOREIGN_PNG_FILTER_SUB, nullptr);
+    case Format::kJpeg:
+      // Optimised or progressive coding would hold the whole image.
+      return vips_jpegsave_target(ordered, target, "Q", quality, nullptr);
+    case Format::kWebp:
+      // Without losses, Q is the effort.
+      return vips_webpsave_target(ordered, target, "Q", encoding.quality.value_or(25), "lossless",
+                                  encoding.quality ? FALSE : TRUE, "effort", 1, nullptr);
+    default:
+      const bool is_avif = encoding.format == Format::kAvif;
+      return vips_heifsave_target(
+          ordered, target, "Q", quality, "bitdepth", 8, "effort", 1, "compression",
+          is_avif ? VIPS_FOREIGN_HEIF_COMPRESSION_AV1 : VIPS_FOREIGN_HEIF_COMPRESSION_HEVC,
+          nullptr);
+  }
 }
+
+class VipsWriter : public Writer {
+ public:
+  VipsWriter(const OutputFile& file, Encoding encoding)
+      : file_(file), encoding_(std::move(encoding)) {}
+
+  void write(const ImageInfo& info, const NextRow& next_row) override {
+    Save save{file_, info, next_row, 0, {}, {}};
+    const Owned<VipsTargetCustom> target(vips_target_custom_new());
+    g_signal_connect(target.get(), "write", G_CALLBACK(write_bytes), &save);
+    const Owned<VipsImage> image = describe(info);
+    const bool failed =
+        vips_image_pipelinev(image.get(), VIPS_DEMAND_STYLE_THINSTRIP, nullptr) != 0 ||
+        vips_image_generate(image.get(), nullptr, give_rows, nullptr, &save, nullptr) != 0 ||
+        encode(image.get(), VIPS_TARGET(target.get()), encoding_) != 0;
+    for (const std::exception_ptr& failure : {save.row_failure, save.disk_failure}) {
+      if (failure) std::rethrow_exception(failure);
+    }
+    if (failed) throw Error("{}: cannot write it: {}", file_.path().string(), take_error());
+  }
+
+ private:
+  const OutputFile& file_;
+  Encoding encoding_;
+};
 
 }  // namespace
 
-void write(const OutputFile& file, Format format, const ImageInfo& info, const NextRow& next_row) {
-  Save save{file, info, next_row, 0, {}, {}};
-  const Owned<VipsTargetCustom> target(vips_target_custom_new());
-  g_signal_connect(target.get(), "write", G_CALLBACK(write_bytes), &save);
-  const Owned<VipsImage> image = describe(info);
-  const bool failed =
-      vips_image_pipelinev(image.get(), VIPS_DEMAND_STYLE_THINSTRIP, nullptr) != 0 ||
-      vips_image_generate(image.get(), nullptr, give_rows, nullptr, &save, nullptr) != 0 ||
-      encode(image.get(), VIPS_TARGET(target.get()), format) != 0;
-  for (const std::exception_ptr& failure : {save.row_failure, save.disk_failure}) {
-    if (failure) std::rethrow_exception(failure);
-  }
-  if (failed) throw Error("{}: cannot write it: {}", file.path().string(), take_error());
+// A save holds two buffers of rows, and the cache that keeps its requests in order. The encoders of
+// the newer formats hold the whole image several times over.
+double encoding_bytes(const ImageInfo& info, const Encoding& encoding) {
+  constexpr int64_t kRowsHeld = 1024;
+  const double pixel_bytes = encoding.format == Format::kWebp ? 40 : 120;
+  const double whole = encoding.format > Format::kJpeg
+                           ? pixel_bytes * Shape{1, info.size}.pixels() + 32 * kMegabyte
+                           : 0;
+  return whole + static_cast<double>(std::min(kRowsHeld, 3 * info.size[kY]) * info.row_bytes() +
+                                     4 * kMegabyte);
+}
+
+std::unique_ptr<Writer> make_writer(const OutputFile& file, const Encoding& encoding) {
+  return std::make_unique<VipsWriter>(file, encoding);
 }
 
 }  // namespace flatout::image::vips

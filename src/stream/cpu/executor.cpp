@@ -1,5 +1,7 @@
 #include "stream/cpu/executor.h"
 
+#include <ranges>
+
 #include "core/clock.h"
 #include "stream/cpu/layers/layers.h"
 #include "stream/cpu/thin_convolutions.h"
@@ -18,76 +20,121 @@ void touch(float* memory, int64_t floats, Team& team) {
   });
 }
 
+// What decides where a convolution's weights lie.
+auto layout_of(const Stages& stages) {
+  std::vector<int64_t> layout;
+  for (const Stage& stage : stages) {
+    const auto* conv = std::get_if<graph::Conv>(&stage.op);
+    if (conv == nullptr) continue;
+    layout.insert(layout.end(),
+                  {-1, stage.block[kY], stage.block[kX], conv->must_round_locally ? 1 : 0});
+    for (const Source source : stage.sources)
+      layout.insert(layout.end(), {stages[source.stage].shape.channels, source.doubled ? 1 : 0});
+  }
+  return layout;
+}
+
+bool packs_alike(const Stages& first, const Stages& second) {
+  const auto convolutions = std::views::filter(
+      [](const Stage& stage) { return std::holds_alternative<graph::Conv>(stage.op); });
+  return layout_of(first) == layout_of(second) &&
+         std::ranges::equal(
+             first | convolutions, second | convolutions, [](const Stage& a, const Stage& b) {
+               const auto& [one, other] =
+                   std::tie(std::get<graph::Conv>(a.op), std::get<graph::Conv>(b.op));
+               return a.channels == b.channels &&
+                      one.transposed.has_value() == other.transposed.has_value() &&
+                      (one.weights == other.weights || *one.weights == *other.weights);
+             });
+}
+
 }  // namespace
 
-Executor::Executor(const graph::Frame& frame, const Kernels& kernels, int threads)
+Executor::Executor(const graph::Frame& frame, const Kernels& kernels,
+                   std::shared_ptr<Workspace> workspace)
     : kernels_(kernels),
+      image_offset_(frame.image_offset),
       result_offset_{frame.wanted[kY].begin, frame.wanted[kX].begin},
       stages_(fuse(with_thin_convolutions_stacked(frame.graph, kernels.lanes),
                    conv_abilities(kernels))),
-      workspace_(threads) {
-  workspace_.image_offset = frame.image_offset;
+      workspace_(std::move(workspace)) {
   for (size_t i = 0; i < stages_.size(); ++i) {
-    const Layer& layer = *layers_.emplace_back(make_layer({stages_, i, kernels, threads}));
+    const Layer& layer =
+        *layers_.emplace_back(make_layer({stages_, i, kernels, workspace_->team.size()}));
     traits_.push_back(layer.traits());
     const Needs needs = layer.needs();
     needs_.weights += needs.weights;
     needs_.scratch = std::max(needs_.scratch, needs.scratch);
     needs_.shared_scratch = std::max(needs_.shared_scratch, needs.shared_scratch);
   }
+  for (const auto& [stages, memory] : workspace_->packed) {
+    if (memory.size() == needs_.weights && packs_alike(stages, stages_)) weights_ = memory;
+  }
 }
 
-double Executor::fixed_bytes() const {
-  const int64_t floats =
-      needs_.weights + needs_.shared_scratch + needs_.scratch * workspace_.team.size();
-  return static_cast<double>(floats) * sizeof(float);
+int64_t Executor::scratch_floats() const {
+  return needs_.shared_scratch + needs_.scratch * workspace_->team.size();
 }
 
-double Executor::step_bytes() const { return 512.0 * 1024 * workspace_.team.size(); }
+double Executor::step_bytes() const { return 512.0 * 1024 * workspace_->team.size(); }
 
 void Executor::load() {
-  fixed_memory_ = Pages(static_cast<int64_t>(fixed_bytes() / sizeof(float)));
-  touch(fixed_memory_.data(), needs_.weights, workspace_.team);
-  float* next = fixed_memory_.data();
-  const auto take = [&](int64_t floats) { return std::exchange(next, next + floats); };
-  for (const auto& layer : layers_) {
-    layer->load_weights(take(layer->needs().weights), workspace_.team);
+  const bool is_packed = weights_.data() != nullptr;
+  if (!is_packed) {
+    weights_ = Pages(needs_.weights);
+    touch(weights_.data(), needs_.weights, workspace_->team);
   }
-  workspace_.shared_scratch = take(needs_.shared_scratch);
-  for (Worker& worker : workspace_.workers) worker.scratch = take(needs_.scratch);
+  float* next = weights_.data();
+  for (const auto& layer : layers_) {
+    layer->take_memory(std::exchange(next, next + layer->needs().weights));
+    if (!is_packed) layer->pack_weights(workspace_->team);
+  }
+  workspace_->packed.push_back({stages_, weights_});
+  is_loaded_ = true;
+}
+
+void Executor::lay_out_scratch() {
+  Pages& memory = workspace_->scratch_memory;
+  if (scratch_floats() > memory.size()) memory = Pages(scratch_floats());
+  workspace_->shared_scratch = memory.data();
+  float* next = memory.data() + needs_.shared_scratch;
+  for (Worker& worker : workspace_->workers)
+    worker.scratch = std::exchange(next, next + needs_.scratch);
 }
 
 void Executor::lay_out_rings(const Schedule& schedule) {
   const std::vector<int64_t> held = schedule.rows_held();
-  workspace_.rings.clear();
+  workspace_->rings.clear();
   int64_t floats = 0;
   for (size_t i = 0; i < stages_.size(); ++i) {
     const int64_t planes = ceil_div(stages_[i].shape.channels, kernels_.lanes);
-    workspace_.rings.push_back({nullptr, schedule.area(i)[kX], held[i], planes, kernels_.lanes});
-    floats += workspace_.rings.back().floats();
+    workspace_->rings.push_back({nullptr, schedule.area(i)[kX], held[i], planes, kernels_.lanes});
+    floats += workspace_->rings.back().floats();
   }
-  if (floats > ring_memory_.size()) {
-    ring_memory_ = {};
+  if (floats > workspace_->ring_memory.size()) {
+    workspace_->ring_memory = {};
     // Inner rectangles need a little more than the first. What stays untouched costs nothing.
-    ring_memory_ = Pages(floats + floats / 4);
-    touch(ring_memory_.data(), floats, workspace_.team);
+    workspace_->ring_memory = Pages(floats + floats / 4);
+    touch(workspace_->ring_memory.data(), floats, workspace_->team);
   }
-  float* next = ring_memory_.data();
-  for (Ring& ring : workspace_.rings) ring.data = std::exchange(next, next + ring.floats());
-  for (const auto& layer : layers_) layer->begin_rectangle(workspace_);
+  float* next = workspace_->ring_memory.data();
+  for (Ring& ring : workspace_->rings) ring.data = std::exchange(next, next + ring.floats());
+  for (const auto& layer : layers_) layer->begin_rectangle(*workspace_);
 }
 
 void Executor::run(Rect area, double step_bytes, PixelSource& source, PixelSink& sink) {
-  if (fixed_memory_.data() == nullptr) load();
+  if (!is_loaded_) load();
+  lay_out_scratch();
   const Schedule schedule(
       stages_, traits_,
       {area[kY].shifted(result_offset_[kY]), area[kX].shifted(result_offset_[kX])}, step_bytes);
   lay_out_rings(schedule);
-  workspace_.image = &source;
+  workspace_->image = &source;
+  workspace_->image_offset = image_offset_;
   schedule.play([&](int stage, Range rows) {
     const double start = stage_seconds_.empty() ? 0 : now_seconds();
-    if (stage == 0) source.await(rows.end - workspace_.image_offset[kY]);
-    layers_[stage]->run({rows, schedule.area(stage)[kX]}, workspace_);
+    if (is_image(stages_[stage].op)) source.await(rows.end - image_offset_[kY]);
+    layers_[stage]->run({rows, schedule.area(stage)[kX]}, *workspace_);
     if (stage + 1 == std::ssize(stages_)) {
       emit({rows.shifted(-result_offset_[kY]).within(area[kY]), area[kX]}, sink);
     }
@@ -107,9 +154,9 @@ void Executor::emit(Rect area, PixelSink& sink) {
   if (area[kY].empty()) return;
   constexpr int64_t kPixelsPerTask = 512;
   sink.await(area[kY].end);
-  workspace_.for_each_piece(area, kPixelsPerTask, [&](int64_t y, Range columns, Worker& worker) {
+  workspace_->for_each_piece(area, kPixelsPerTask, [&](int64_t y, Range columns, Worker& worker) {
     sink.write(y, columns,
-               worker.samples(workspace_.rings.back(), stages_.back().shape.channels,
+               worker.samples(workspace_->rings.back(), stages_.back().shape.channels,
                               y + result_offset_[kY], columns.begin + result_offset_[kX]));
   });
   sink.finished(area);

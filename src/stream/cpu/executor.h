@@ -11,12 +11,13 @@ namespace flatout::stream::cpu {
 class Executor {
  public:
   // Allocates little: the weights are packed when the first rectangle runs.
-  Executor(const graph::Frame& frame, const Kernels& kernels, int threads);
+  Executor(const graph::Frame& frame, const Kernels& kernels, std::shared_ptr<Workspace> workspace);
 
   const Stages& stages() const { return stages_; }
   std::span<const Traits> traits() const { return traits_; }
-  // The memory of weights and scratch, whatever the plan.
-  double fixed_bytes() const;
+  // The memory that it takes whatever the plan. Scratch is the workspace's.
+  double weight_bytes() const { return static_cast<double>(needs_.weights) * sizeof(float); }
+  double scratch_bytes() const { return static_cast<double>(scratch_floats()) * sizeof(float); }
   // The size of step that keeps every thread busy.
   double step_bytes() const;
 
@@ -28,19 +29,22 @@ class Executor {
   std::vector<double> take_stage_seconds();
 
  private:
+  int64_t scratch_floats() const;
   void load();
+  void lay_out_scratch();
   void lay_out_rings(const Schedule& schedule);
   void emit(Rect area, PixelSink& sink);
 
   const Kernels& kernels_;
+  Size image_offset_;
   Size result_offset_;
   Stages stages_;
   std::vector<std::unique_ptr<Layer>> layers_;
   std::vector<Traits> traits_;
   Needs needs_;
-  Pages fixed_memory_;
-  Pages ring_memory_;
-  Workspace workspace_;
+  Pages weights_;
+  bool is_loaded_ = false;
+  std::shared_ptr<Workspace> workspace_;
   std::vector<double> stage_seconds_;
 };
 

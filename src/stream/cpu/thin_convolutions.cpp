@@ -41,7 +41,7 @@ graph::Graph with_thin_convolutions_stacked(const graph::Graph& graph, int64_t l
     const auto* conv = std::get_if<graph::Conv>(&node.op);
     const auto [channels, size] = node.shape;
     const int64_t rows = lanes / channels;
-    if (conv != nullptr && gains_by_stacking(*conv, rows)) {
+    if (conv != nullptr && !node.is_global && gains_by_stacking(*conv, rows)) {
       const int64_t stacks = ceil_div(size[kY], rows);
       result.nodes.push_back(
           {stacked(*conv, rows), node.inputs, {rows * channels, {stacks, size[kX]}}, node.origin});

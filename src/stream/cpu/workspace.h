@@ -1,11 +1,15 @@
 #pragma once
 
+#include <mutex>
 #include <vector>
 
 #include "core/pixels.h"
+#include "core/spill.h"
 #include "core/team.h"
 #include "stream/cpu/kernels/kernels.h"
 #include "stream/cpu/ring.h"
+#include "stream/passes.h"
+#include "stream/stages.h"
 
 namespace flatout::stream::cpu {
 
@@ -53,7 +57,22 @@ struct alignas(128) Worker {
   }
 };
 
-// What all layers share while a rectangle runs.
+// What one pass leaves for later ones.
+struct Store {
+  std::map<int, Stored> places;
+  std::optional<Spill> pixels;
+  std::mutex mutex;
+  std::map<int, std::vector<Moments>> moments;  // By node, then by channel.
+};
+
+// The weights of a list of stages, as the layers have laid them out.
+struct PackedWeights {
+  Stages stages;
+  Pages memory;
+};
+
+// What all layers share while a rectangle runs. Executors that run in turn may have one between
+// them.
 struct Workspace {
   Team team;
   std::vector<Worker> workers;
@@ -61,6 +80,11 @@ struct Workspace {
   std::vector<Ring> rings;  // One for each stage.
   const PixelSource* image = nullptr;
   Size image_offset{};
+  Store* store = nullptr;
+
+  Pages ring_memory;
+  Pages scratch_memory;
+  std::vector<PackedWeights> packed;  // For the next image, whose stages are likely the same.
 
   explicit Workspace(int threads) : team(threads), workers(threads) {}
 

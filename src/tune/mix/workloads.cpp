@@ -125,7 +125,7 @@ class WorkloadMix {
       auto company = std::make_unique<Company>(arrangement.parts, setting_);
       const auto cost = try_out(*company);
       if (!cost) continue;
-      record_.tried.push_back({arrangement.description, company->results("tried")});
+      record_.tried.emplace_back(arrangement.description, company->results("tried"));
       // A later one changes more, so it must gain more than a tie.
       const bool is_safer =
           cost->first < best.first && (cost->first == 1 || cost->first < 0.97 * best.first);

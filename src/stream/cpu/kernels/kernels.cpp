@@ -47,7 +47,7 @@ Kernels kernels() {
   return {name,         kLanes,      kWidestPanel,        multiply,
           burn,         to_winograd, doubled_to_winograd, from_winograd,
           weighted_sum, maximum,     interpolate,         copy,
-          pick_lanes,   apply,       across_channels};
+          pick_lanes,   apply,       across_channels,     summarise};
 }
 
 }  // namespace

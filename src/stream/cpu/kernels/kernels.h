@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "graph/graph.h"
+#include "stream/moments.h"
 
 // The vector code. A pixel here is one vector: `lanes` channels of one position, aligned to its
 // size. Strides count floats. Lanes past a tensor's last channel may hold anything.
@@ -98,9 +98,11 @@ struct Kernels {
                      float* out, int64_t out_stride, int64_t count);
   void (*apply)(graph::Function, float* pixels, const float* operand, int64_t operand_stride,
                 int64_t count);
-  // The planes of `from`, and of `out` for a softmax, are a stride apart.
-  void (*across_channels)(graph::AcrossChannels::Kind, const float* from, int64_t from_stride,
+  // The planes of `from`, and of `out` if it has them, are a stride apart.
+  void (*across_channels)(graph::AcrossChannels, const float* from, int64_t from_stride,
                           int64_t channels, float* out, int64_t out_stride, int64_t count);
+  // Fills in one for each lane.
+  void (*summarise)(const float* pixels, int64_t count, Moments* moments);
 };
 
 // Those that this processor can run, the fastest first.

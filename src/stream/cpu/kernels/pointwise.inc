@@ -85,9 +85,60 @@ void apply(graph::Function function, float* pixels, const float* operand, int64_
   kAll[static_cast<size_t>(function)](pixels, operand, operand_stride, count);
 }
 
-void across_channels(graph::AcrossChannels::Kind kind, const float* from, int64_t from_stride,
+void normalise(float epsilon, const float* from, int64_t from_stride, int64_t channels, float* out,
+               int64_t out_stride, int64_t count) {
+  const int64_t last = ceil_div(channels, kLanes) - 1;
+  const auto in_last_plane = hn::FirstN(Tag(), channels - last * kLanes);
+  const Vec total = splat(static_cast<float>(channels));
+  for (int64_t x = 0; x < count; ++x, from += kLanes, out += kLanes) {
+    Vec sum = hn::IfThenElseZero(in_last_plane, load(from + last * from_stride));
+    for (int64_t plane = 0; plane < last; ++plane) sum += load(from + plane * from_stride);
+    const Vec mean = hn::SumOfLanes(Tag(), sum) / total;
+    const Vec rest = hn::IfThenElseZero(in_last_plane, load(from + last * from_stride) - mean);
+    Vec squares = rest * rest;
+    for (int64_t plane = 0; plane < last; ++plane) {
+      const Vec centred = load(from + plane * from_stride) - mean;
+      squares = hn::MulAdd(centred, centred, squares);
+    }
+    const Vec gain = splat(1) / hn::Sqrt(hn::SumOfLanes(Tag(), squares) / total + splat(epsilon));
+    for (int64_t plane = 0; plane <= last; ++plane)
+      store((load(from + plane * from_stride) - mean) * gain, out + plane * out_stride);
+  }
+}
+
+void summarise(const float* HWY_RESTRICT pixels, int64_t count, Moments* moments) {
+  using Wide = hn::ScalableTag<double>;
+  constexpr int64_t kWideLanes = hn::MaxLanes(Wide());
+  for (int64_t first = 0; first < kLanes; first += kWideLanes) {
+    auto sum = hn::Zero(Wide());
+    auto squares = sum;
+    auto least = hn::Set(Wide(), INFINITY);
+    auto most = hn::Neg(least);
+    for (int64_t x = 0; x < count; ++x) {
+      const auto value =
+          hn::PromoteTo(Wide(), hn::Load(hn::Rebind<float, Wide>(), pixels + x * kLanes + first));
+      sum += value;
+      squares = hn::MulAdd(value, value, squares);
+      least = hn::Min(least, value);
+      most = hn::Max(most, value);
+    }
+    std::array<std::array<double, kWideLanes>, 4> lanes{};
+    hn::StoreU(sum, Wide(), lanes[0].data());
+    hn::StoreU(squares, Wide(), lanes[1].data());
+    hn::StoreU(least, Wide(), lanes[2].data());
+    hn::StoreU(most, Wide(), lanes[3].data());
+    for (int64_t i = 0; i < kWideLanes; ++i)
+      moments[first + i] = {static_cast<double>(count), lanes[0][i], lanes[1][i], lanes[2][i],
+                            lanes[3][i]};
+  }
+}
+
+void across_channels(graph::AcrossChannels op, const float* from, int64_t from_stride,
                      int64_t channels, float* out, int64_t out_stride, int64_t count) {
   using Kind = graph::AcrossChannels::Kind;
+  const Kind kind = op.kind;
+  if (kind == Kind::kNormalise)
+    return normalise(op.epsilon, from, from_stride, channels, out, out_stride, count);
   const int64_t planes = ceil_div(channels, kLanes);
   const auto in_last_plane = hn::FirstN(Tag(), channels - (planes - 1) * kLanes);
   const Vec neutral = splat(kind == Kind::kSum ? 0 : -FLT_MAX);

@@ -63,8 +63,9 @@ class DepthwiseConv : public WindowLayer {
   Needs needs() const override { return {out_planes() * (taps_ + 2) * kMaxLanes}; }
 
   // For each plane: a vector for each tap, then the bias, then the slope.
-  void load_weights(float* memory, Team& /*team*/) override {
-    weights_ = memory;
+  void take_memory(float* memory) override { weights_ = memory; }
+
+  void pack_weights(Team& /*team*/) const override {
     const graph::SharedFloats plain = std::get<graph::Conv>(stage().op).plain_weights();
     for (const ConvChannel& channel : stage().channels) {
       const auto [plane, lane] = std::div(channel.filter, lanes());

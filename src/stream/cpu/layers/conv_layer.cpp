@@ -47,7 +47,8 @@ void ConvLayer::finish_area(Rect own, const Workspace& workspace) const {
 void ConvLayer::prefetch_output(Rect own, const Workspace& workspace, PrefetchList& list) const {
   list.add(out_ring(workspace), stage_area(own));
   for (const Finish& finish : stage().finishes) {
-    if (finish.operand >= 0) list.add(workspace.rings[finish.operand], stage_area(own));
+    if (finish.operand >= 0 && !finish.is_spread)
+      list.add(workspace.rings[finish.operand], stage_area(own));
   }
 }
 

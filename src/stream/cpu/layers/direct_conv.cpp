@@ -37,9 +37,12 @@ class DirectConv : public ConvLayer {
             std::ssize(in_planes()) * conv().taps() * widest_ * kMaxLanes};
   }
 
-  void load_weights(float* memory, Team& team) override {
+  void take_memory(float* memory) override {
     weights_ = memory;
     zeros_ = Floats(widest_ * lanes());
+  }
+
+  void pack_weights(Team& team) const override {
     const graph::SharedFloats plain = conv().plain_weights();
     team.for_each(std::ssize(panels_), [&](int64_t index, int) { pack(panels_[index], *plain); });
   }

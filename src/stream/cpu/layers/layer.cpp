@@ -35,22 +35,22 @@ void Layer::finish(int64_t y, Range columns, const Workspace& workspace) const {
   for (int64_t plane = 0; plane < out_planes(); ++plane) {
     float* pixels = out_ring(workspace).at(y, plane, columns.begin);
     for (size_t i = 0; i < stage().finishes.size(); ++i) {
-      const auto& [pointwise, operand] = stage().finishes[i];
+      const auto& [pointwise, operand, is_spread] = stage().finishes[i];
+      const Size at = is_spread ? Size{} : Size{y, columns.begin};
       const float* second = operand < 0 ? &finish_constants_[i][plane * lanes()]
-                                        : workspace.rings[operand].at(y, plane, columns.begin);
-      kernels().apply(pointwise.function, pixels, second, operand < 0 ? 0 : lanes(),
+                                        : workspace.rings[operand].at(at[kY], plane, at[kX]);
+      kernels().apply(pointwise.function, pixels, second, operand < 0 || is_spread ? 0 : lanes(),
                       columns.size());
     }
   }
 }
 
 void RowLayer::run(Rect area, Workspace& workspace) const {
-  constexpr int64_t kFloatsPerTask = 16384;
-  const int64_t widest = std::max<int64_t>(32, kFloatsPerTask / (out_planes() * lanes()));
-  workspace.for_each_piece(area, widest, [&](int64_t y, Range columns, Worker& worker) {
-    compute(y, columns, workspace, worker);
-    finish(y, columns, workspace);
-  });
+  workspace.for_each_piece(area, widest_piece(out_planes()),
+                           [&](int64_t y, Range columns, Worker& worker) {
+                             compute(y, columns, workspace, worker);
+                             finish(y, columns, workspace);
+                           });
 }
 
 }  // namespace flatout::stream::cpu

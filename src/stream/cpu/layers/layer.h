@@ -46,8 +46,10 @@ class Layer {
 
   virtual Traits traits() const;
   virtual Needs needs() const { return {}; }
-  // Called once, with zeroed memory that stays the layer's.
-  virtual void load_weights(float* /*memory*/, Team& /*team*/) {}
+  // Called once, with memory that stays the layer's. It holds the weights already, or else is
+  // zeroed and pack_weights() follows.
+  virtual void take_memory(float* /*memory*/) {}
+  virtual void pack_weights(Team& /*team*/) const {}
   // Called when the rings have been laid out for a new rectangle.
   virtual void begin_rectangle(const Workspace& /*workspace*/) {}
   virtual void run(Rect area, Workspace& workspace) const = 0;
@@ -66,6 +68,10 @@ class Layer {
   int threads() const { return spec_.threads; }
   int64_t lanes() const { return spec_.kernels.lanes; }
   int64_t out_planes() const { return ceil_div(stage().shape.channels, lanes()); }
+  // The most pixels in one task of a layer that does little with each.
+  int64_t widest_piece(int64_t planes) const {
+    return std::max<int64_t>(32, 16384 / (planes * lanes()));
+  }
   const std::vector<Plane>& in_planes() const { return in_planes_; }
   const Ring& out_ring(const Workspace& workspace) const { return workspace.rings[spec_.index]; }
   const Ring& in_ring(const Workspace& workspace) const {

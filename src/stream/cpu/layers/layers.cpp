@@ -30,7 +30,7 @@ class AcrossChannelsLayer : public RowLayer {
                Worker& /*worker*/) const override {
     const Ring& in = in_ring(workspace);
     const Ring& out = out_ring(workspace);
-    kernels().across_channels(std::get<graph::AcrossChannels>(stage().op).kind,
+    kernels().across_channels(std::get<graph::AcrossChannels>(stage().op),
                               in.at(y, 0, columns.begin), in.plane_stride(),
                               in_planes().back().channels.end, out.at(y, 0, columns.begin),
                               out.plane_stride(), columns.size());
@@ -56,7 +56,7 @@ bool suits_winograd(const Stage& stage) {
   const auto fits = [](const graph::Window& window) {
     return window.kernel == 3 && window.stride == 1 && window.dilation == 1;
   };
-  return !stage.must_round_locally && conv.groups == 1 && std::ranges::all_of(conv.window, fits) &&
+  return !conv.must_round_locally && conv.groups == 1 && std::ranges::all_of(conv.window, fits) &&
          inputs_per_group(conv) >= 8;
 }
 
@@ -91,7 +91,12 @@ std::unique_ptr<Layer> make_layer(const LayerSpec& spec) {
   using Made = std::unique_ptr<Layer>;
   return std::visit(
       Overloaded{
-          [&](const graph::Input&) -> Made { return std::make_unique<InputLayer>(spec); },
+          [&](const graph::Input& input) -> Made {
+            return input.stored ? make_load(spec) : std::make_unique<InputLayer>(spec);
+          },
+          [&](const graph::Uniform&) { return make_values(spec); },
+          [&](const graph::Statistic&) { return make_values(spec); },
+          [&](const graph::Keep&) { return make_keep(spec); },
           [&](const graph::Conv& conv) {
             if (is_depthwise(conv)) return make_depthwise_conv(spec);
             return suits_winograd(spec.stages[spec.index]) ? make_winograd_conv(spec)

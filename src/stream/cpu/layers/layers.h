@@ -11,12 +11,15 @@ std::unique_ptr<Layer> make_layer(const LayerSpec& spec);
 
 std::string_view kernel_name(const Stage& stage);
 
-// One for each file beside this one.
+// From the files beside this one.
 std::unique_ptr<Layer> make_winograd_conv(const LayerSpec& spec);
 std::unique_ptr<Layer> make_direct_conv(const LayerSpec& spec);
 std::unique_ptr<Layer> make_depthwise_conv(const LayerSpec& spec);
 std::unique_ptr<Layer> make_pool(const LayerSpec& spec);
 std::unique_ptr<Layer> make_remap(const LayerSpec& spec);
 std::unique_ptr<Layer> make_shuffle(const LayerSpec& spec);
+std::unique_ptr<Layer> make_keep(const LayerSpec& spec);
+std::unique_ptr<Layer> make_load(const LayerSpec& spec);
+std::unique_ptr<Layer> make_values(const LayerSpec& spec);
 
 }  // namespace flatout::stream::cpu

@@ -55,9 +55,12 @@ class WinogradConv : public ConvLayer {
             may_share() ? slot_floats(kSharedTiles) * kPositions * 2 : 0};
   }
 
-  void load_weights(float* memory, Team& team) override {
+  void take_memory(float* memory) override {
     weights_ = memory;
     zeros_ = Floats((kSharedTiles * kTile + 2) * lanes());
+  }
+
+  void pack_weights(Team& team) const override {
     const graph::SharedFloats plain = conv().plain_weights();
     team.for_each(std::ssize(panels_), [&](int64_t index, int) { pack(panels_[index], *plain); });
   }

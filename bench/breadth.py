@@ -1,0 +1,111 @@
+"""`flatout run` beyond the headline: other kinds of network, global operators, and a gigapixel."""
+
+import argparse
+import os
+import statistics
+import tempfile
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import tifffile
+
+from compare import (
+    bare_runner,
+    open_freed,
+    print_heading,
+    print_row,
+    run_flatout,
+    spread,
+    write_picture,
+)
+from models import find_model
+from program_calls import ROOT, bench, flatout
+
+THREADS = len(os.sched_getaffinity(0))
+EXAMPLE = ROOT / "examples/denoise.onnx"
+LOCAL_MODELS = [
+    *("unet32", "compact64", "rrdb", "gated", "mobile", "srcnn", str(EXAMPLE), "oidn_rt_ldr"),
+    *("oidn_rt_ldr_small", "unet_sedgen", "espcn_x3", "waifu2x_upconv7_noise1_x2"),
+]
+GLOBAL_MODELS = {"style": (3008, 2016), "ppocrv3_det_dbnet": (6016, 4000)}
+
+
+def in_memory(names: Sequence[str], folder: Path, rounds: int) -> None:
+    """A tensor of 2048x1024 through the native engine, beside ONNX Runtime's bare rate."""
+    print_heading("Model", "flatout MP/s", "Bare MP/s", "Ratio")
+    for name in names or LOCAL_MODELS:
+        model = find_model(name, folder)
+        bare_rate = bare_runner(model, THREADS)
+        shape = f"1x{open_freed(model, 1).get_inputs()[0].shape[1]}x1024x2048"
+        ours, bare = [], []
+        for _ in range(rounds):
+            flags = ["--on", "native:cpu", "--shape", shape, "--budget", 2]
+            (result,) = bench(model, *flags)["results"]
+            ours.append(2048 * 1024 / 1e3 / result["latency_ms"]["median"])
+            bare.append(bare_rate())
+        ratios = spread([a / b for a, b in zip(ours, bare, strict=True)])
+        medians = (f"{statistics.median(rates):.2f}" for rates in (ours, bare))
+        print_row(f"`{model.stem}`", *medians, ratios)
+
+
+def with_global_operators(names: Sequence[str], folder: Path, rounds: int) -> None:
+    """File to file under --memory 512M, beside one warm call of ONNX Runtime's on the tensor."""
+    print_heading("Model", "Image", "flatout s", "Whole s", "Ratio", "Peak MB", "Error")
+    for name in names or GLOBAL_MODELS:
+        model, (width, height) = find_model(name, folder), GLOBAL_MODELS.get(name, (3008, 2016))
+        image = write_picture(folder / "in.tif", width, height)
+        session = open_freed(model, THREADS)
+        tensor = tifffile.imread(image).transpose(2, 0, 1)[None].astype(np.float32, "C") / 255
+        feed = {session.get_inputs()[0].name: tensor}
+        expected = session.run(None, feed)[0][0].transpose(1, 2, 0)
+        flatout("run", model, image, folder / "exact.tif", "--memory", "512M", "--depth", 32)
+        error = np.abs(np.atleast_3d(tifffile.imread(folder / "exact.tif")) - expected).max()
+        ours, whole, peak_mb = [], [], 0.0
+        for _ in range(rounds):
+            report = run_flatout(model, image, "--memory", "512M")
+            ours.append(width * height / 1e6 / report["rate"])
+            peak_mb = max(peak_mb, report["peak_rss_mb"])
+            start = time.perf_counter()
+            session.run(None, feed)
+            whole.append(time.perf_counter() - start)
+        print_row(
+            f"`{model.stem}`",
+            f"{width}x{height}",
+            *(f"{statistics.median(seconds):.2f}" for seconds in (ours, whole)),
+            spread([a / b for a, b in zip(ours, whole, strict=True)]),
+            f"{peak_mb:.0f}",
+            f"{error / max(np.ptp(expected), np.abs(expected).max()):.0e}",
+        )
+
+
+def gigapixel(names: Sequence[str], folder: Path, rounds: int) -> None:
+    print_heading("Model", "24 MP, MP/s", "40000x25000, MP/s", "Ratio", "Peak MB")
+    small = write_picture(folder / "small.tif", 6000, 4000)
+    large = write_picture(folder / "large.tif", 40000, 25000)
+    os.sync()
+    for name in names or [str(EXAMPLE)]:
+        model = find_model(name, folder)
+        rates = [run_flatout(model, small)["rate"] for _ in range(rounds)]
+        report = run_flatout(model, large, "--memory", "512M")
+        rates += [run_flatout(model, small)["rate"] for _ in range(rounds)]
+        usual = statistics.median(rates)
+        figures = (f"{each:.2f}" for each in (usual, report["rate"], report["rate"] / usual))
+        print_row(f"`{model.stem}`", *figures, f"{report['peak_rss_mb']:.0f}")
+
+
+def main() -> None:
+    parts = {"local": in_memory, "global": with_global_operators, "gigapixel": gigapixel}
+    parser = argparse.ArgumentParser(prog="bench/run breadth", description=__doc__)
+    parser.add_argument("part", nargs="?", choices=parts, help="default: all")
+    parser.add_argument("models", nargs="*", help="names, or ONNX files")
+    parser.add_argument("--rounds", type=int, default=3)
+    arguments = parser.parse_args()
+    for part in [arguments.part] if arguments.part else parts:
+        with tempfile.TemporaryDirectory() as scratch:
+            parts[part](arguments.models, Path(scratch), arguments.rounds)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,119 @@
+#include "image/tiff/metadata.h"
+
+#include <cstdlib>
+
+#include "core/units.h"
+#include "image/tiff/tags.h"
+
+namespace flatout::image::tiff {
+namespace {
+
+enum : uint16_t {
+  kPixelScale = 33550,
+  kTiePoints = 33922,
+  kTransformation = 34264,
+  kKeys = 34735,
+  kKeyNumbers = 34736,
+  kKeyTexts = 34737,
+  kNodata = 42113
+};
+
+std::string blob_of(const Handle& file, uint32_t id) {
+  uint32_t size = 0;
+  const char* bytes = nullptr;
+  return TIFFGetField(file.get(), id, &size, &bytes) != 0 ? std::string(bytes, size) : "";
+}
+
+void read_geography(const ReadAt& read, uint64_t offset, Metadata& metadata) {
+  Tags tags = read_tags(read, offset, [](uint16_t id) {
+    return id == kPixelScale || id == kTiePoints || id == kTransformation ||
+           (kKeys <= id && id <= kKeyTexts) || id == kNodata;
+  });
+  const std::string nodata = tags[kNodata].text();
+  char* end = nullptr;
+  if (const double value = std::strtod(nodata.c_str(), &end); end != nodata.c_str())
+    metadata.nodata = value;
+  tags.erase(kNodata);
+  if (tags.empty()) return;
+  metadata.georeference = {
+      tags[kPixelScale].values<double>(),     tags[kTiePoints].values<double>(),
+      tags[kTransformation].values<double>(), tags[kKeys].values<uint16_t>(),
+      tags[kKeyNumbers].values<double>(),     tags[kKeyTexts].text()};
+}
+
+// libtiff writes only tags that it has been told of.
+template <class List>
+void set_list(const Handle& file, uint16_t id, TIFFDataType type, const List& values) {
+  if (values.empty()) return;
+  const bool is_text = type == TIFF_ASCII;
+  const int16_t count = is_text ? TIFF_VARIABLE : TIFF_VARIABLE2;
+  const TIFFFieldInfo field{id,
+                            count,
+                            count,
+                            type,
+                            FIELD_CUSTOM,
+                            1,
+                            static_cast<unsigned char>(!is_text),
+                            const_cast<char*>("GeoTIFF")};
+  file.check(TIFFMergeFieldInfo(file.get(), &field, 1) == 0);
+  is_text ? file.set(id, values.data())
+          : file.set(id, static_cast<uint32_t>(values.size()), values.data());
+}
+
+}  // namespace
+
+Metadata read_metadata(const Handle& file, const File& input) {
+  const ReadAt read = [&](int64_t offset, int64_t count) { return input.read_at(offset, count); };
+  const uint64_t offset = TIFFCurrentDirOffset(file.get());
+  Metadata metadata{.icc_profile = blob_of(file, TIFFTAG_ICCPROFILE),
+                    .exif = to_blob(read_exif(read, offset)),
+                    .xmp = blob_of(file, TIFFTAG_XMLPACKET)};
+  read_geography(read, offset, metadata);
+
+  const std::string_view description = file.text(TIFFTAG_IMAGEDESCRIPTION);
+  const auto unit = file.tag<uint16_t>(TIFFTAG_RESOLUTIONUNIT);
+  const bool is_imagej_micron =
+      description.starts_with("ImageJ=") &&
+      (contains(description, "unit=micron") || contains(description, "unit=um") ||
+       contains(description, "unit=\\u00B5m"));
+  double per_inch = unit == RESUNIT_CENTIMETER ? 2.54 : 1;
+  if (unit == RESUNIT_NONE) per_inch = is_imagej_micron ? 25400 : 0;
+  const PerAxis<double> resolution{per_inch * file.tag<float>(TIFFTAG_YRESOLUTION),
+                                   per_inch * file.tag<float>(TIFFTAG_XRESOLUTION)};
+  if (resolution[kY] > 0 && resolution[kX] > 0) metadata.pixels_per_inch = resolution;
+  if (contains(description, "<OME")) {
+    metadata.ome_xml = description;
+    if (const auto own = ome_pixels_per_inch(metadata.ome_xml)) metadata.pixels_per_inch = own;
+  }
+  return metadata;
+}
+
+void write_metadata(const Handle& file, const Metadata& metadata) {
+  if (metadata.pixels_per_inch) {
+    file.set(TIFFTAG_RESOLUTIONUNIT, RESUNIT_INCH);
+    file.set(TIFFTAG_YRESOLUTION, (*metadata.pixels_per_inch)[kY]);
+    file.set(TIFFTAG_XRESOLUTION, (*metadata.pixels_per_inch)[kX]);
+  }
+  for (const auto& [id, blob] : {std::pair(TIFFTAG_ICCPROFILE, &metadata.icc_profile),
+                                 std::pair(TIFFTAG_XMLPACKET, &metadata.xmp)}) {
+    if (!blob->empty()) file.set(id, static_cast<uint32_t>(blob->size()), blob->data());
+  }
+  const Exif exif = from_blob(metadata.exif);
+  for (const auto& [id, tag] : exif.texts) file.set(id, tag.text().c_str());
+  for (const auto& directory : exif.directories) {
+    file.set(directory.first, file.append([&](uint64_t offset) {
+      return write_tags(directory.second, offset, TIFFIsBigTIFF(file.get()) != 0);
+    }));
+  }
+  if (metadata.nodata) set_list(file, kNodata, TIFF_ASCII, fmt::format("{}", *metadata.nodata));
+  if (!metadata.georeference) return;
+  const Georeference& geo = *metadata.georeference;
+  set_list(file, kPixelScale, TIFF_DOUBLE, geo.pixel_scale);
+  set_list(file, kTiePoints, TIFF_DOUBLE, geo.tie_points);
+  set_list(file, kTransformation, TIFF_DOUBLE, geo.transformation);
+  set_list(file, kKeys, TIFF_SHORT, geo.keys);
+  set_list(file, kKeyNumbers, TIFF_DOUBLE, geo.key_numbers);
+  set_list(file, kKeyTexts, TIFF_ASCII, geo.key_texts);
+}
+
+}  // namespace flatout::image::tiff

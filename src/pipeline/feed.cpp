@@ -1,0 +1,64 @@
+#include "pipeline/feed.h"
+
+namespace flatout::pipeline {
+namespace {
+
+void read_luma(const Feed::Part& part, int64_t y, Range columns, Affine affine, float* to,
+               int64_t stride) {
+  std::vector<float> colours(3 * columns.size());
+  for (int64_t c = 0; c < 3; ++c) {
+    part.rows.read(y, columns, part.bands.picked()[c],
+                   {kLumaWeights[c] * affine.gain, affine.offset / 3}, &colours[c], 3);
+  }
+  for (int64_t i = 0; i < columns.size(); ++i)
+    to[i * stride] = colours[3 * i] + colours[3 * i + 1] + colours[3 * i + 2];
+}
+
+}  // namespace
+
+void Feed::read(int64_t y, Range columns, Samples to) const {
+  auto channel = to.channels.begin();
+  for (const Part& part : parts) {
+    const Bands& bands = part.bands;
+    const int64_t own_round = round % bands.rounds();
+    for (int64_t c = 0; c < bands.channels(); ++c, ++channel) {
+      const Affine affine = bands.into_model(own_round, c);
+      bands.is_luma()
+          ? read_luma(part, y, columns, affine, *channel, to.stride)
+          : part.rows.read(y, columns, bands.band_for(own_round, c), affine, *channel, to.stride);
+    }
+  }
+}
+
+void Feed::await(int64_t row_end) {
+  for (Part& part : parts) part.rows.await(row_end);
+}
+
+void Feed::release_above(int64_t y) {
+  for (Part& part : parts) part.rows.release_above(y);
+}
+
+void Feed::rewind() {
+  for (Part& part : parts) part.rows.rewind();
+}
+
+void Feed::skip_to(int64_t y) {
+  for (const Range rows : cut({0, y}, 16)) {
+    await(rows.end);
+    release_above(rows.end);
+  }
+}
+
+double Feed::row_bytes() const {
+  double bytes = 0;
+  for (const Part& part : parts) bytes += static_cast<double>(part.rows.row_bytes());
+  return bytes;
+}
+
+double Feed::working_bytes() const {
+  double bytes = 0;
+  for (const Part& part : parts) bytes += part.rows.working_bytes();
+  return bytes;
+}
+
+}  // namespace flatout::pipeline
