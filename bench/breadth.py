@@ -9,8 +9,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+import onnx
 import tifffile
+from onnx import TensorProto
+from PIL import Image, ImageDraw
 
+from builder import Builder
 from compare import (
     bare_runner,
     open_freed,
@@ -33,35 +37,74 @@ GLOBAL_MODELS = {"style": (3008, 2016), "ppocrv3_det_dbnet": (6016, 4000)}
 
 
 def in_memory(names: Sequence[str], folder: Path, rounds: int) -> None:
-    """A tensor of 2048x1024 through the native engine, beside ONNX Runtime's bare rate."""
+    """A tensor of 1024x1024 through the native engine, beside ONNX Runtime's bare rate."""
     print_heading("Model", "flatout MP/s", "Bare MP/s", "Ratio")
     for name in names or LOCAL_MODELS:
         model = find_model(name, folder)
         bare_rate = bare_runner(model, THREADS)
-        shape = f"1x{open_freed(model, 1).get_inputs()[0].shape[1]}x1024x2048"
+        shape = f"1x{open_freed(model, 1).get_inputs()[0].shape[1]}x1024x1024"
         ours, bare = [], []
         for _ in range(rounds):
             flags = ["--on", "native:cpu", "--shape", shape, "--budget", 2]
             (result,) = bench(model, *flags)["results"]
-            ours.append(2048 * 1024 / 1e3 / result["latency_ms"]["median"])
+            ours.append(1024 * 1024 / 1e6 * result["items_per_second"])
             bare.append(bare_rate())
         ratios = spread([a / b for a, b in zip(ours, bare, strict=True)])
         medians = (f"{statistics.median(rates):.2f}" for rates in (ours, bare))
         print_row(f"`{model.stem}`", *medians, ratios)
 
 
+def write_page(path: Path, width: int, height: int) -> Path:
+    """The example picture under lines of text, without which a text detector gives only zeros."""
+    page = Image.open(write_picture(path, width, height))
+    for top in range(50, height - 100, 200):
+        ImageDraw.Draw(page).text((top, top), " Some words to find ", "white", font_size=40)
+    page.save(path)
+    return path
+
+
+def with_float64_sums(path: Path, folder: Path) -> Path:
+    """The model with its statistics spelled out in float64, where sums of millions don't drift."""
+    model, net = onnx.load(path), Builder(prefix="exact_")
+
+    def mean(x: str) -> str:
+        precise = net.node("ReduceMean", net.node("Cast", x, to=TensorProto.DOUBLE), axes=[2, 3])
+        return net.node("Cast", precise, to=TensorProto.FLOAT)
+
+    for node in model.graph.node:
+        if node.op_type == "GlobalAveragePool":
+            mean(node.input[0])
+        elif node.op_type == "InstanceNormalization":
+            centred = net.node("Sub", node.input[0], mean(node.input[0]))
+            variance = net.node("Add", mean(net.node("Mul", centred, centred)), net.constant(1e-5))
+            gain, bias = (net.node("Reshape", x, net.ints([-1, 1, 1])) for x in node.input[1:])
+            normal = net.node("Div", centred, net.node("Sqrt", variance))
+            net.node("Add", net.node("Mul", normal, gain), bias)
+        else:
+            net.nodes.append(node)
+        net.nodes[-1].output[0] = node.output[0]
+    model.graph.ClearField("node")
+    model.graph.node.extend(net.nodes)
+    model.graph.initializer.extend(net.weights)
+    onnx.save(model, folder / "precise.onnx")
+    return folder / "precise.onnx"
+
+
 def with_global_operators(names: Sequence[str], folder: Path, rounds: int) -> None:
     """File to file under --memory 512M, beside one warm call of ONNX Runtime's on the tensor."""
-    print_heading("Model", "Image", "flatout s", "Whole s", "Ratio", "Peak MB", "Error")
+    print_heading("Model", "Image", "flatout s", "Whole s", "Ratio", "Peak MB", "Error", "Whole's")
     for name in names or GLOBAL_MODELS:
         model, (width, height) = find_model(name, folder), GLOBAL_MODELS.get(name, (3008, 2016))
-        image = write_picture(folder / "in.tif", width, height)
-        session = open_freed(model, THREADS)
+        image = write_page(folder / "in.tif", width, height)
+        session = open_freed(with_float64_sums(model, folder), THREADS)
         tensor = tifffile.imread(image).transpose(2, 0, 1)[None].astype(np.float32, "C") / 255
         feed = {session.get_inputs()[0].name: tensor}
-        expected = session.run(None, feed)[0][0].transpose(1, 2, 0)
+        precise = session.run(None, feed)[0][0]
+        session = open_freed(model, THREADS)
+        plain = session.run(None, feed)[0][0]
         flatout("run", model, image, folder / "exact.tif", "--memory", "512M", "--depth", 32)
-        error = np.abs(np.atleast_3d(tifffile.imread(folder / "exact.tif")) - expected).max()
+        streamed = np.atleast_3d(tifffile.imread(folder / "exact.tif")).transpose(2, 0, 1)
+        extent = max(np.ptp(precise), np.abs(precise).max())
         ours, whole, peak_mb = [], [], 0.0
         for _ in range(rounds):
             report = run_flatout(model, image, "--memory", "512M")
@@ -76,7 +119,7 @@ def with_global_operators(names: Sequence[str], folder: Path, rounds: int) -> No
             *(f"{statistics.median(seconds):.2f}" for seconds in (ours, whole)),
             spread([a / b for a, b in zip(ours, whole, strict=True)]),
             f"{peak_mb:.0f}",
-            f"{error / max(np.ptp(expected), np.abs(expected).max()):.0e}",
+            *(f"{np.abs(each - precise).max() / extent:.1e}" for each in (streamed, plain)),
         )
 
 
@@ -101,7 +144,7 @@ def main() -> None:
     parser.add_argument("part", nargs="?", choices=parts, help="default: all")
     parser.add_argument("models", nargs="*", help="names, or ONNX files")
     parser.add_argument("--rounds", type=int, default=3)
-    arguments = parser.parse_args()
+    arguments = parser.parse_intermixed_args()
     for part in [arguments.part] if arguments.part else parts:
         with tempfile.TemporaryDirectory() as scratch:
             parts[part](arguments.models, Path(scratch), arguments.rounds)

@@ -67,7 +67,9 @@ def open_freed(model: Path, threads: int) -> Any:
     options.add_session_config_entry("session.set_denormal_as_zero", "1")
     # Its threads spin within a call as usual, but not on into flatout's turn.
     options.add_session_config_entry("session.force_spinning_stop", "1")
-    return onnxruntime.InferenceSession(freed.SerializeToString(), options, ["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(
+        freed.SerializeToString(), options, ["CPUExecutionProvider"]
+    )
 
 
 def bare_runner(model: Path, threads: int) -> Callable[[], float]:
@@ -75,7 +77,7 @@ def bare_runner(model: Path, threads: int) -> Callable[[], float]:
     session = open_freed(model, threads)
     channels = session.get_inputs()[0].shape[1]
 
-def rate(side: int) -> float:
+    def rate(side: int) -> float:
         tile = np.random.default_rng(0).random((1, channels, side, side), np.float32)
         feed = {session.get_inputs()[0].name: tile}
         for _ in range(2):

@@ -66,11 +66,10 @@ class SizeFreer {
  private:
   void visit(const Site& site) {
     const OnnxNode& node = site.node();
-    const bool may_mend = is_declared_ && site.reads_pixels();
-    OnnxNodes nodes = may_mend ? as_global_pooling(site) : OnnxNodes{};
+    OnnxNodes nodes = is_declared_ && site.reads_pixels() ? as_global_pooling(site) : OnnxNodes{};
     if (nodes.empty()) nodes = {node};
     if (!follows_size(nodes)) {
-      nodes = may_mend ? mended(site) : OnnxNodes{};
+      nodes = is_declared_ ? mended(site) : OnnxNodes{};
       if (nodes.empty() || !follows_size(nodes)) refuse(site);
     }
     const Value* result = small_.find(node.outputs[0]);
@@ -85,10 +84,9 @@ class SizeFreer {
 
   // A statistic that is spread over a fixed size is meant for the latest image of that size.
   OnnxNodes mended(const Site& site) const {
+    if (site.reads_pixels()) return with_relative_size(site);
     const auto* made = std::get_if<Image>(small_.find(site.node().outputs[0]));
-    if (made == nullptr || !is_spread(site.nodes(), made->node) || !site.is<Image>(0) ||
-        !site.is_global(site.image()))
-      return with_relative_size(site);
+    if (made == nullptr || !is_spread(site.nodes(), made->node)) return {};
     const auto like = latest_.find({small_.node(*made).shape.size, made->layout});
     if (like == latest_.end()) return {};
     Replacement nodes(site.node());
