@@ -71,8 +71,11 @@ std::array<int32_t, kBatch> to_levels(const Batch& values, Losses& losses) {
     levels[i] = static_cast<int32_t>(kept) + kLeast;
   }
   if (clipped > 0) {
-    const auto [least, most] = std::ranges::minmax(values);
-    losses.add({clipped, 0, least, most});
+    losses.clipped += clipped;
+    int32_t beyond = 0;
+    for (const float value : values) beyond += value < losses.least ? 1 : 0;
+    for (const float value : values) beyond += value > losses.most ? 1 : 0;
+    if (beyond > 0) losses.add({0, 0, std::ranges::min(values), std::ranges::max(values)});
   }
   return levels;
 }

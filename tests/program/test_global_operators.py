@@ -73,19 +73,19 @@ def check(flatout, model, pixels, *flags):
     return report
 
 
-@pytest.mark.parametrize(
-    "block",
-    [
-        squeeze_and_excite,
-        efficient_attention,
-        instance_norm,
-        spelled_out_norm,
-        spelled_out_group_norm,
-        mean_of_row_means,
-        stretched_to_its_extremes,
-        image_pooling_branch,
-    ],
-)
+BLOCKS = [
+    squeeze_and_excite,
+    efficient_attention,
+    instance_norm,
+    spelled_out_norm,
+    spelled_out_group_norm,
+    mean_of_row_means,
+    stretched_to_its_extremes,
+    image_pooling_branch,
+]
+
+
+@pytest.mark.parametrize("block", BLOCKS)
 def test_each_kind_is_exact_however_the_image_is_cut(flatout, block):
     model = around(block, block)
     assert flatout.inspect(model)["global_operators"]

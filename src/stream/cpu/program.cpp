@@ -101,7 +101,9 @@ double Program::ns_before(size_t pass) const {
 }
 
 double Program::rough_seconds() const {
-  return ns_before(passes_.size()) / 1e9 / setting_.workspace->team.size();
+  // The planner's times are at the processor's peak, and without files.
+  constexpr double kUsualSlowdown = 3;
+  return kUsualSlowdown * ns_before(passes_.size()) / 1e9 / setting_.workspace->team.size();
 }
 double Program::gathering_share() const {
   return ns_before(passes_.size() - 1) / ns_before(passes_.size());

@@ -7,11 +7,10 @@ import shutil
 import sys
 from pathlib import Path
 
-TESTS = Path(__file__).resolve().parent.parent
-sys.path.insert(0, str(TESTS / "program"))
+import trace_files
+from cuda_model import random_program
 
-import trace_files  # noqa: E402
-from cuda_model import random_program  # noqa: E402
+TESTS = Path(__file__).resolve().parent.parent
 
 folder = Path(sys.argv[1])
 for path in [*TESTS.glob("logs/*"), *TESTS.glob("stored/bench*"), *TESTS.glob("../examples/*.csv")]:

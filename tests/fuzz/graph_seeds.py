@@ -1,0 +1,24 @@
+"""Writes small models of many kinds into a folder."""
+
+import shutil
+import sys
+from pathlib import Path
+
+import onnx
+
+import test_global_operators as with_globals
+from random_graphs import RandomGraph
+
+MOST_BYTES = 16384
+
+folder = Path(sys.argv[1])
+for path in Path(__file__).parent.parent.glob("exports/*.onnx"):
+    if path.stat().st_size <= MOST_BYTES:
+        shutil.copy(path, folder)
+
+with_globals.WIDTH = 4
+models = [with_globals.around(block) for block in with_globals.BLOCKS]
+models += [RandomGraph(seed).proto for seed in range(400)]
+for number, model in enumerate(models):
+    if model.ByteSize() <= MOST_BYTES:
+        onnx.save(model, folder / f"{number}.onnx")
