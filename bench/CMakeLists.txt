@@ -1,3 +1,6 @@
 add_executable(flatout_harness harness.cpp)
 target_link_libraries(flatout_harness PRIVATE flatout_measure)
 target_include_directories(flatout_harness PRIVATE "${PROJECT_SOURCE_DIR}/tests")
+
+add_executable(flatout_in_memory in_memory.cpp)
+target_link_libraries(flatout_in_memory PRIVATE flatout::flatout flatout_engines)

@@ -25,29 +25,27 @@ from compare import (
     write_picture,
 )
 from models import find_model
-from program_calls import ROOT, bench, flatout
+from program_calls import ROOT, flatout, in_memory
 
 THREADS = len(os.sched_getaffinity(0))
 EXAMPLE = ROOT / "examples/denoise.onnx"
 LOCAL_MODELS = [
-    *("unet32", "compact64", "rrdb", "gated", "mobile", "srcnn", str(EXAMPLE), "oidn_rt_ldr"),
-    *("oidn_rt_ldr_small", "unet_sedgen", "espcn_x3", "waifu2x_upconv7_noise1_x2"),
+    *("rrdb", str(EXAMPLE), "oidn_rt_ldr_small", "unet_sedgen", "espcn_x3"),
+    *("waifu2x_upconv7_noise1_x2", "gated", "mobile", "srcnn"),
 ]
 GLOBAL_MODELS = {"style": (3008, 2016), "ppocrv3_det_dbnet": (6016, 4000)}
 
 
-def in_memory(names: Sequence[str], folder: Path, rounds: int) -> None:
-    """A tensor of 1024x1024 through the native engine, beside ONNX Runtime's bare rate."""
+def without_files(names: Sequence[str], folder: Path, rounds: int) -> None:
+    """An image of 2048x1024 from memory to memory, beside ONNX Runtime's bare rate."""
     print_heading("Model", "flatout MP/s", "Bare MP/s", "Ratio")
     for name in names or LOCAL_MODELS:
         model = find_model(name, folder)
-        bare_rate = bare_runner(model, THREADS)
-        shape = f"1x{open_freed(model, 1).get_inputs()[0].shape[1]}x1024x1024"
+        bare_rate = bare_runner(model, THREADS, seconds=0.7)
+        shape = (1024, 2048, open_freed(model, 1).get_inputs()[0].shape[1])
         ours, bare = [], []
         for _ in range(rounds):
-            flags = ["--on", "native:cpu", "--shape", shape, "--budget", 2]
-            (result,) = bench(model, *flags)["results"]
-            ours.append(1024 * 1024 / 1e6 * result["items_per_second"])
+            ours.append(2048 * 1024 / 1e6 / in_memory(model, shape, "image", on="native:cpu"))
             bare.append(bare_rate())
         ratios = spread([a / b for a, b in zip(ours, bare, strict=True)])
         medians = (f"{statistics.median(rates):.2f}" for rates in (ours, bare))
@@ -139,7 +137,7 @@ def gigapixel(names: Sequence[str], folder: Path, rounds: int) -> None:
 
 
 def main() -> None:
-    parts = {"local": in_memory, "global": with_global_operators, "gigapixel": gigapixel}
+    parts = {"local": without_files, "global": with_global_operators, "gigapixel": gigapixel}
     parser = argparse.ArgumentParser(prog="bench/run breadth", description=__doc__)
     parser.add_argument("part", nargs="?", choices=parts, help="default: all")
     parser.add_argument("models", nargs="*", help="names, or ONNX files")

@@ -72,7 +72,7 @@ def open_freed(model: Path, threads: int) -> Any:
     )
 
 
-def bare_runner(model: Path, threads: int) -> Callable[[], float]:
+def bare_runner(model: Path, threads: int, seconds: float = BARE_SECONDS) -> Callable[[], float]:
     """A function that measures the bare rate, in MP/s, at the tile that is best here."""
     session = open_freed(model, threads)
     channels = session.get_inputs()[0].shape[1]
@@ -83,7 +83,7 @@ def bare_runner(model: Path, threads: int) -> Callable[[], float]:
         for _ in range(2):
             session.run(None, feed)
         calls: list[float] = []
-        while sum(calls) < BARE_SECONDS:
+        while sum(calls) < seconds:
             start = time.perf_counter()
             session.run(None, feed)
             calls.append(time.perf_counter() - start)

@@ -38,8 +38,9 @@ async def fetch_software_adapter(prefix: Path, scratch: Path) -> None:
 
 def main(requirements: str, venv: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        if requirements == "build":
+        if requirements in ("build", "headers"):
             asyncio.run(fetch_onnxruntime_headers(venv / "onnxruntime/include", Path(scratch)))
+        if requirements == "build":
             (venv / "wheels").unlink(missing_ok=True)
             (venv / "wheels").symlink_to(os.path.relpath(sysconfig.get_path("platlib"), venv))
         if requirements == "test":

@@ -27,6 +27,7 @@ find_program(FLATC flatc REQUIRED)
 # A static library of everything in one folder. Each part uses only those defined before it.
 function(add_part name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${name}/*.cpp")
+  list(FILTER sources EXCLUDE REGEX "/src/stream/cuda/[^/]*$")
   add_library(flatout_${name} STATIC ${sources})
   target_link_libraries(flatout_${name} ${ARGN})
 endfunction()
@@ -34,7 +35,6 @@ endfunction()
 add_part(core PUBLIC fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
 target_include_directories(flatout_core PUBLIC .)
 target_compile_definitions(flatout_core PUBLIC FLATOUT_VERSION="${PROJECT_VERSION}")
-set_target_properties(flatout_core PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
 add_part(records PUBLIC flatout_core)
 
@@ -52,23 +52,20 @@ add_part(evidence PUBLIC flatout_records PRIVATE flatout_graph nlohmann_json::nl
   tomlplusplus::tomlplusplus)
 
 add_part(stream PUBLIC flatout_graph hwy::hwy)
+if(FLATOUT_CUDA)
+  add_subdirectory(stream/cuda)
+endif()
 
 add_part(engines PUBLIC flatout_graph flatout_records PRIVATE flatout_evidence flatout_stream)
 target_include_directories(flatout_engines SYSTEM PRIVATE
   "${ONNXRUNTIME_HEADERS}" "${OPENVINO_HEADERS}" "${VULKAN_HEADERS}")
 
-function(link_into_lib name path)
-  if(path)
-    file(MAKE_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
-    file(CREATE_LINK "${path}" "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/${name}" SYMBOLIC)
-  endif()
-endfunction()
-link_into_lib(wheels "${FLATOUT_WHEELS_DIR}")
-link_into_lib(libonnxruntime.so.1 "${FLATOUT_ONNXRUNTIME_LIBRARY}")
+link_into("${CMAKE_LIBRARY_OUTPUT_DIRECTORY}" wheels "${FLATOUT_WHEELS_DIR}")
+link_into("${CMAKE_LIBRARY_OUTPUT_DIRECTORY}" libonnxruntime.so.1 "${FLATOUT_ONNXRUNTIME_LIBRARY}")
 
-add_library(flatout_image STATIC image/codec.cpp image/image.cpp image/metadata.cpp)
+file(GLOB image_sources CONFIGURE_DEPENDS image/*.cpp)
+add_library(flatout_image STATIC ${image_sources})
 target_link_libraries(flatout_image PUBLIC flatout_core)
-set_target_properties(flatout_image PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
 add_part(pipeline PUBLIC flatout_records flatout_engines flatout_image)
 # Lets the compiler vectorise the clamping of samples.
@@ -79,17 +76,41 @@ target_include_directories(flatout_measure SYSTEM PRIVATE "${BOOST_MATH_HEADERS}
 add_part(diagnose PUBLIC flatout_records)
 add_part(tune PUBLIC flatout_measure flatout_diagnose)
 add_part(report PUBLIC flatout_records PRIVATE nlohmann_json::nlohmann_json)
+find_file(CHART_LIBRARY NAMES chart.umd.min.js chart.umd.js chart.min.js REQUIRED NO_CMAKE_FIND_ROOT_PATH
+  HINTS /usr/share/nodejs/chart.js/dist /usr/share/javascript/chart.js)
+foreach(part style.css elements.js charts.js timeline.js page.js)
+  cmake_path(GET part STEM name)
+  file(READ report/page/${part} ${name})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS report/page/${part})
+endforeach()
+file(READ "${CHART_LIBRARY}" library)
+configure_file(report/page/page_template.h.in "${generated}/page_template.h" @ONLY)
+target_include_directories(flatout_report SYSTEM PRIVATE "${generated}")
 add_part(commands PUBLIC flatout_pipeline flatout_tune flatout_evidence)
+
+add_part(cli PUBLIC flatout_commands flatout_report)
+
+file(GLOB api_sources CONFIGURE_DEPENDS api/*.cpp)
+add_library(flatout_library SHARED ${api_sources})
+add_library(flatout::flatout ALIAS flatout_library)
+target_link_libraries(flatout_library PRIVATE flatout_cli)
+target_include_directories(flatout_library PUBLIC
+  "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" $<INSTALL_INTERFACE:include>)
+target_compile_features(flatout_library INTERFACE cxx_std_20)
+set_target_properties(flatout_library PROPERTIES OUTPUT_NAME flatout EXPORT_NAME flatout)
 
 add_executable(flatout-worker worker/main.cpp)
 target_link_libraries(flatout-worker PRIVATE flatout_measure)
 set_target_properties(flatout-worker PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
 
-file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
-add_executable(flatout ${cli_sources})
-target_link_libraries(flatout PRIVATE flatout_commands flatout_report CLI11::CLI11)
-add_dependencies(flatout flatout-worker)
+file(GLOB program_sources CONFIGURE_DEPENDS program/*.cpp)
+add_executable(flatout ${program_sources})
+target_link_libraries(flatout PRIVATE flatout_cli CLI11::CLI11)
+add_dependencies(flatout flatout-worker flatout_library)
+if(TARGET flatout_cuda)
+  add_dependencies(flatout flatout_cuda)
+endif()
 
 # A module that the program opens when it first meets an image file.
 function(add_codec name package)

@@ -8,7 +8,14 @@ add_test(NAME unit COMMAND flatout_tests --gtest_brief=1)
 
 add_library(test_delegate MODULE program/delegate.cpp)
 target_link_libraries(test_delegate PRIVATE flatout_core)
-add_dependencies(flatout_tests test_delegate)
+add_dependencies(flatout_tests test_delegate flatout_examples)
+
+if(TARGET flatout_cuda_host)
+  file(GLOB simulator CONFIGURE_DEPENDS simulator/*.cpp)
+  add_library(simulated_cuda MODULE ${simulator})
+  target_link_libraries(simulated_cuda PRIVATE flatout_cuda_host)
+  add_dependencies(flatout_tests simulated_cuda)
+endif()
 
 # These link only under the fuzz preset; see scripts/fuzz.
 add_executable(graph_fuzzer fuzz/graph_fuzzer.cpp)

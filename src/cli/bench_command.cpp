@@ -1,5 +1,4 @@
 #include "cli/commands.h"
-#include "cli/interrupts.h"
 #include "cli/measuring.h"
 #include "cli/output.h"
 #include "commands/bench.h"
@@ -10,18 +9,21 @@ namespace {
 struct Bench {
   commands::BenchOptions options;
   std::optional<std::filesystem::path> csv;
+  std::optional<std::filesystem::path> html;
   std::optional<std::filesystem::path> trace;
   bool as_json = false;
 
-  ExitStatus run() {
-    options.stop = stop_on_interrupt(line_of("interrupted"));
+  ExitStatus run(Front& front) {
+    options.stop = front.stop_token("interrupted");
     ReportFiles files(options, {options.baseline, options.plan});
     OutputFile* csv_file = files.open(csv);
+    OutputFile* page_file = files.open(html);
     OutputFile* trace_file = files.open(trace);
-    const records::BenchRecord record = with_progress(options, commands::bench);
-    print(record, as_json);
+    const records::BenchRecord record = with_progress(front, options, commands::bench);
+    print(front, record, as_json);
     if (trace_file != nullptr && record.has_figures())
       trace_file->commit(report::to_trace(record.results));
+    if (page_file != nullptr && record.has_figures()) page_file->commit(report::to_page(record));
     return finish(record, csv_file);
   }
 };
@@ -42,10 +44,10 @@ Command bench_command() {
                           "Fail if a row is this much slower than the baseline, beyond the noise",
                           options.most_slowdown, parse_share),
                     value("--csv", "FILE", "Write the results as a table", state->csv),
-                    json_flag(state->as_json)});
+                    html_argument(state->html), json_flag(state->as_json)});
   return {"bench", "Measure models on targets, side by side",
           "flatout bench examples/denoise.onnx --threads 1,2", arguments,
-          [state] { return state->run(); }};
+          [state](Front& front) { return state->run(front); }};
 }
 
 }  // namespace flatout::cli

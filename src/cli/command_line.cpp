@@ -1,66 +1,26 @@
-#include "cli/command_line.h"
-
-#include <CLI/CLI.hpp>
-#include <iostream>
-
+#include "cli/commands.h"
 #include "core/error.h"
 
 namespace flatout::cli {
-namespace {
-
-void declare(const Argument& argument, CLI::App& app) {
-  if (argument.kind == Argument::Kind::kFlag) {
-    app.add_flag(argument.name, argument.help);
-    return;
-  }
-  CLI::Option& option = *app.add_option(argument.name, CLI::callback_t(), argument.help);
-  option.type_name(argument.type)->required(option.get_positional());
-  if (argument.kind != Argument::Kind::kMany) return;
-  option.take_all();
-  if (option.get_positional()) option.expected(1, -1)->allow_extra_args();
-}
-
-void take_values(const Argument& argument, const CLI::App& app) {
-  const std::vector<std::string>& texts = app.get_option(argument.name)->results();
-  try {
-    for (const std::string& text : texts) argument.take(text);
-  } catch (const UsageError& error) {
-    throw UsageError("{}: {}", argument.name, error.what());
-  }
-}
-
-}  // namespace
 
 Argument flag(std::string name, std::string help, bool& is_set) {
   return {std::move(name), "", std::move(help),
           [&is_set](const std::string& text) { is_set = text != "false"; }, Argument::Kind::kFlag};
 }
 
-ExitStatus dispatch(const std::vector<Command>& commands, int argc, char** argv) {
-  CLI::App app("flatout runs neural networks as fast as the machine allows.", "flatout");
-  app.set_version_flag("--version", "flatout " FLATOUT_VERSION);
-  app.require_subcommand(0, 1);
-  for (const Command& command : commands) {
-    CLI::App& added = *app.add_subcommand(command.name, command.summary);
-    added.footer("Example:\n  " + command.example);
-    for (const Argument& argument : command.arguments) declare(argument, added);
-  }
+void give(const Argument& argument, const std::vector<std::string>& texts) {
   try {
-    app.parse(argc, argv);
-  } catch (const CLI::Success& request) {
-    app.exit(request);
-    return kDone;
-  } catch (const CLI::ParseError& error) {
-    throw UsageError("{} (see --help)", error.what());
+    if (texts.size() > 1 && argument.kind == Argument::Kind::kOne)
+      throw UsageError("it takes one value");
+    for (const std::string& text : texts) argument.take(text);
+  } catch (const UsageError& error) {
+    throw UsageError("{}: {}", argument.name, error.what());
   }
-  for (const Command& command : commands) {
-    const CLI::App& parsed = *app.get_subcommand(command.name);
-    if (!parsed.parsed()) continue;
-    for (const Argument& argument : command.arguments) take_values(argument, parsed);
-    return command.run();
-  }
-  std::cerr << app.help();
-  return kWrongUsage;
+}
+
+std::vector<Command> all_commands() {
+  return {run_command(),  inspect_command(), devices_command(), bench_command(),
+          tune_command(), mix_command(),     explain_command(), demo_command()};
 }
 
 }  // namespace flatout::cli

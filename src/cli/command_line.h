@@ -1,9 +1,12 @@
 #pragma once
 
+#include <filesystem>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "cli/front.h"
 #include "core/units.h"
 
 namespace flatout::cli {
@@ -27,7 +30,7 @@ struct Command {
   std::string summary;
   std::string example;
   std::vector<Argument> arguments;
-  std::function<ExitStatus()> run;
+  std::function<ExitStatus(Front&)> run;
 };
 
 Argument flag(std::string name, std::string help, bool& is_set);
@@ -35,12 +38,19 @@ inline Argument json_flag(bool& is_set) {
   return flag("--json", "Print one JSON document", is_set);
 }
 
+inline Argument html_argument(std::optional<std::filesystem::path>& path) {
+  return {"--html", "FILE", "Write a page with the verdict and its charts",
+          [&path](const std::string& text) { path = text; }};
+}
+
 // An argument whose value, through `parse`, is assigned to `destination`.
 template <class Value, class Parse = std::identity>
 Argument value(std::string name, std::string type, std::string help, Value& destination,
                Parse parse = {}) {
   return {std::move(name), std::move(type), std::move(help),
-          [&destination, parse](const std::string& text) { destination = parse(text); }};
+          [&destination, parse = std::move(parse)](const std::string& text) {
+            destination = parse(text);
+          }};
 }
 
 // One that may be repeated.
@@ -56,7 +66,7 @@ inline auto counts_up_to(int64_t largest) {
   return [largest](std::string_view text) { return parse_counts(text, largest); };
 }
 
-// Runs the command that the line names. Throws UsageError, and what the command throws.
-ExitStatus dispatch(const std::vector<Command>& commands, int argc, char** argv);
+// Throws UsageError, with its name.
+void give(const Argument& argument, const std::vector<std::string>& texts);
 
 }  // namespace flatout::cli

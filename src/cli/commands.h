@@ -12,5 +12,8 @@ Command bench_command();
 Command tune_command();
 Command mix_command();
 Command explain_command();
+Command demo_command();
+
+std::vector<Command> all_commands();
 
 }  // namespace flatout::cli

@@ -1,7 +1,6 @@
 #include <memory>
 
 #include "cli/commands.h"
-#include "cli/interrupts.h"
 #include "cli/output.h"
 #include "commands/devices.h"
 
@@ -13,8 +12,8 @@ Command devices_command() {
           "List the engines and devices found, and how to get the missing ones",
           "flatout devices",
           {json_flag(*as_json)},
-          [as_json] {
-            print(commands::devices(stop_on_interrupt(line_of("interrupted"))), *as_json);
+          [as_json](Front& front) {
+            print(front, commands::devices(front.stop_token("interrupted")), *as_json);
             return kDone;
           }};
 }

@@ -27,8 +27,8 @@ Command inspect_command() {
            value("--batch", "LIST", "Batches to list them at", options.batches,
                  counts_up_to(kMostBatch)),
            json_flag(state->as_json)},
-          [state] {
-            print(commands::inspect(state->options), state->as_json);
+          [state](Front& front) {
+            print(front, commands::inspect(state->options), state->as_json);
             return kDone;
           }};
 }

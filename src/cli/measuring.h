@@ -3,7 +3,6 @@
 #include "cli/command_line.h"
 #include "commands/measuring.h"
 #include "core/output_file.h"
-#include "report/progress_bar.h"
 
 namespace flatout::cli {
 
@@ -27,11 +26,12 @@ class ReportFiles {
   std::deque<OutputFile> files_;
 };
 
-// Runs `command` under a progress bar. Throws Cancelled if it was stopped before it had a row.
+// Throws Cancelled if `command` was stopped before it had a row.
 template <class Options, class Function>
-auto with_progress(Options& options, const Function& command) {
-  report::ProgressBar bar;
-  options.on_progress = [&](std::string_view doing, double done) { bar.show(doing, done); };
+auto with_progress(Front& front, Options& options, const Function& command) {
+  options.on_progress = [&](std::string_view doing, double done) {
+    front.show_progress(doing, done);
+  };
   auto record = command(options);
   if (record.results.empty() && record.interrupted) throw Cancelled();
   return record;

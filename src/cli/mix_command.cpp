@@ -1,5 +1,4 @@
 #include "cli/commands.h"
-#include "cli/interrupts.h"
 #include "cli/measuring.h"
 #include "cli/output.h"
 #include "commands/mix.h"
@@ -10,17 +9,20 @@ namespace {
 struct Mix {
   commands::MeasureOptions options;
   std::optional<std::filesystem::path> csv;
+  std::optional<std::filesystem::path> html;
   bool as_json = false;
 
-  ExitStatus run() {
-    options.stop = stop_on_interrupt(line_of("interrupted"));
+  ExitStatus run(Front& front) {
+    options.stop = front.stop_token("interrupted");
     commands::MeasureOptions with_models = options;
     std::ranges::copy(commands::models_in(options.models.front()),
                       std::back_inserter(with_models.models));
     ReportFiles files(with_models, {});
     OutputFile* csv_file = files.open(csv);
-    const records::MixRecord record = with_progress(options, commands::mix);
-    print(record, as_json);
+    OutputFile* page_file = files.open(html);
+    const records::MixRecord record = with_progress(front, options, commands::mix);
+    print(front, record, as_json);
+    if (page_file != nullptr && record.has_figures()) page_file->commit(report::to_page(record));
     return finish(record, csv_file);
   }
 };
@@ -41,10 +43,10 @@ Command mix_command() {
   named("--budget").help = "About how long to take (default: 30s, or 90s for workloads)";
   arguments.insert(arguments.end(),
                    {value("--csv", "FILE", "Write the results as a table", state->csv),
-                    json_flag(state->as_json)});
+                    html_argument(state->html), json_flag(state->as_json)});
   return {"mix", "Measure devices or programs alone, then together",
           "flatout mix examples/denoise.onnx --on ort:cpu --on openvino:cpu", arguments,
-          [state] { return state->run(); }};
+          [state](Front& front) { return state->run(front); }};
 }
 
 }  // namespace flatout::cli

@@ -1,9 +1,7 @@
 #include "cli/commands.h"
-#include "cli/interrupts.h"
 #include "cli/output.h"
 #include "cli/wish_arguments.h"
 #include "commands/run.h"
-#include "report/progress_bar.h"
 
 namespace flatout::cli {
 namespace {
@@ -12,29 +10,49 @@ struct Run {
   commands::RunOptions options;
   bool as_json = false;
 
-  ExitStatus run() {
+  ExitStatus run(Front& front) {
     std::error_code is_missing;
     const std::string state =
         is_directory(options.input, is_missing)
             ? " holds the files that were done; --skip-existing goes on from there"
             : " was not written";
-    options.stop = stop_on_interrupt(line_of("interrupted: " + options.output.string() + state));
-    options.on_forecast = say;
-    records::RunRecord record;
-    {
-      report::ProgressBar bar;
-      options.on_progress = [&](double done) { bar.show(done); };
-      record = commands::run(options);
-    }
-    print(record, as_json);
+    options.stop = front.stop_token("interrupted: " + options.output.string() + state);
+    options.on_forecast = [&](const std::string& sentence) { front.say(sentence); };
+    options.on_progress = [&](double done) { front.show_progress("", done); };
+    options.is_guest = !front.owns_process();
+    const records::RunRecord record = commands::run(options);
+    print(front, record, as_json);
     if (!record.folder) return kDone;
     for (const auto& [input, message] : record.folder->failed)
-      say(message.starts_with(input) ? message : fmt::format("{}: {}", input, message));
+      front.say(message.starts_with(input) ? message : fmt::format("{}: {}", input, message));
     return record.folder->failed.empty() ? kDone : kFailed;
   }
 };
 
 }  // namespace
+
+std::vector<Argument> run_arguments(commands::RunOptions& options) {
+  std::vector<Argument> all{
+      values("--on", "TARGET",
+             "Such as native:cpu or ort:cuda; several share the image (default: the fastest "
+             "CPU engine)",
+             options.targets),
+      value("--threads", "N", "Threads that compute (default: every core that is allowed)",
+            options.threads,
+            [](std::string_view text) {
+              return static_cast<int>(parse_count(text, engines::kMaxThreads));
+            }),
+      value("--memory", "SIZE",
+            "Limit on peak memory, such as 512M (default: half of what is free)",
+            options.memory_bytes, parse_bytes),
+      value("--tile", "WxH", "Size of the pieces, halo not counted (default: from the memory)",
+            options.tile, parse_size),
+      value("--precision", "NAME", "Of the targets, such as fp16 (default: fp32)",
+            options.precision, engines::parse_precision),
+      value("--plan", "FILE", "Settings that tune saved", options.plan)};
+  std::ranges::move(wish_arguments(options.wishes), std::back_inserter(all));
+  return all;
+}
 
 Command run_command() {
   const auto state = std::make_shared<Run>();
@@ -47,26 +65,9 @@ Command run_command() {
        value("IN", "PATH", "An image or a slide, or a folder of them", options.input),
        value("OUT", "PATH", "The result: .tif, .png, .jpg, .webp, .avif or .heic; or a folder",
              options.output),
-       values("--on", "TARGET",
-              "Such as native:cpu or ort:cuda; several share the image (default: the fastest "
-              "CPU engine)",
-              options.targets),
-       value("--threads", "N", "Threads that compute (default: every core that is allowed)",
-             options.threads,
-             [](std::string_view text) {
-               return static_cast<int>(parse_count(text, engines::kMaxThreads));
-             }),
-       value("--memory", "SIZE",
-             "Limit on peak memory, such as 512M (default: half of what is free)",
-             options.memory_bytes, parse_bytes),
-       value("--tile", "WxH", "Size of the pieces, halo not counted (default: from the memory)",
-             options.tile, parse_size),
-       value("--precision", "NAME", "Of the targets, such as fp16 (default: fp32)",
-             options.precision, engines::parse_precision),
-       value("--plan", "FILE", "Settings that tune saved", options.plan),
        json_flag(state->as_json)},
-      [state] { return state->run(); }};
-  std::ranges::move(wish_arguments(options.wishes), std::back_inserter(command.arguments));
+      [state](Front& front) { return state->run(front); }};
+  std::ranges::move(run_arguments(options), std::back_inserter(command.arguments));
   return command;
 }
 

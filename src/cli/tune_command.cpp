@@ -1,5 +1,4 @@
 #include "cli/commands.h"
-#include "cli/interrupts.h"
 #include "cli/measuring.h"
 #include "cli/output.h"
 #include "commands/sweep_script.h"
@@ -13,23 +12,26 @@ struct Tune {
   commands::TuneOptions options;
   std::optional<std::filesystem::path> plan;
   std::optional<std::filesystem::path> csv;
+  std::optional<std::filesystem::path> html;
   std::optional<std::filesystem::path> script;
   bool as_json = false;
 
-  ExitStatus run() {
-    options.stop = stop_on_interrupt(line_of("interrupted"));
+  ExitStatus run(Front& front) {
+    options.stop = front.stop_token("interrupted");
     ReportFiles files(options, {});
     if (script) {
-      if (plan || csv || as_json)
-        throw UsageError("--emit-script measures nothing, so it takes no --plan, --csv or --json");
+      if (plan || csv || html || as_json)
+        throw UsageError(
+            "--emit-script measures nothing, so it takes no --plan, --csv, --html or --json");
       files.open(script)->commit(commands::sweep_script(options, *script));
-      say("wrote " + script->string() +
-          "; run it beside the model, then: flatout explain sweep.log");
+      front.say("wrote " + script->string() +
+                "; run it beside the model, then: flatout explain sweep.log");
       return kDone;
     }
     OutputFile* plan_file = files.open(plan);
     OutputFile* csv_file = files.open(csv);
-    records::TuneRecord record = with_progress(options, commands::tune);
+    OutputFile* page_file = files.open(html);
+    records::TuneRecord record = with_progress(front, options, commands::tune);
     // A search that was cut short mustn't replace a whole one's plan.
     if (plan_file != nullptr && record.plan && !record.interrupted) {
       plan_file->commit(evidence::plan_text(*record.plan));
@@ -38,7 +40,8 @@ struct Tune {
     } else if (record.plan && !as_json) {
       record.notes.emplace_back("--plan FILE saves these settings for run and bench");
     }
-    print(record, as_json);
+    print(front, record, as_json);
+    if (page_file != nullptr && record.has_figures()) page_file->commit(report::to_page(record));
     return finish(record, csv_file);
   }
 };
@@ -88,10 +91,10 @@ Command tune_command() {
        value("--emit-script", "FILE",
              "Only write the sweep as vendor commands, to a .sh or .bat file", state->script),
        value("--csv", "FILE", "Write the results as a table", state->csv),
-       json_flag(state->as_json)});
+       html_argument(state->html), json_flag(state->as_json)});
   return {"tune", "Search for the fastest settings, say why they win, and save a plan",
           "flatout tune examples/denoise.onnx --image 6000x4000 --plan plan.json", arguments,
-          [state] { return state->run(); }};
+          [state](Front& front) { return state->run(front); }};
 }
 
 }  // namespace flatout::cli

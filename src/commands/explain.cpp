@@ -2,14 +2,33 @@
 
 #include "diagnose/against.h"
 #include "diagnose/explanation.h"
+#include "diagnose/timelines/sketch.h"
 #include "evidence/files.h"
 
 namespace flatout::commands {
 
+namespace {
+
+records::Explanation explain_side(const std::vector<std::filesystem::path>& files,
+                                  const ExplainOptions& options) {
+  if (options.on_progress) options.on_progress("reading", 0);
+  records::Evidence evidence = evidence::read_evidence(files);
+  if (options.on_progress) options.on_progress("looking for causes", 0.8);
+  auto sketches =
+      options.sketches ? diagnose::sketches_of(evidence.timelines) : std::vector<records::Sketch>{};
+  auto sharings = evidence.sharings;
+  records::Explanation explanation = diagnose::explain(std::move(evidence));
+  explanation.sketches = std::move(sketches);
+  explanation.sharings = std::move(sharings);
+  return explanation;
+}
+
+}  // namespace
+
 records::Explanation explain(const ExplainOptions& options) {
-  records::Explanation explanation = diagnose::explain(evidence::read_evidence(options.files));
+  records::Explanation explanation = explain_side(options.files, options);
   if (options.against.empty()) return explanation;
-  const records::Explanation other = diagnose::explain(evidence::read_evidence(options.against));
+  const records::Explanation other = explain_side(options.against, options);
   const records::Findings compared = diagnose::compare_sides(explanation, other);
   const auto append = [](auto& list, const auto& more) {
     list.insert(list.end(), more.begin(), more.end());

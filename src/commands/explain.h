@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 
 #include "records/evidence.h"
 
@@ -9,6 +10,8 @@ namespace flatout::commands {
 struct ExplainOptions {
   std::vector<std::filesystem::path> files;  // Or folders.
   std::vector<std::filesystem::path> against;
+  bool sketches = false;
+  std::function<void(std::string_view doing, double done)> on_progress;
 };
 
 // Throws Error.

@@ -69,8 +69,10 @@ ModelRecord inspect(const InspectOptions& options) {
     if (options.image && network.geometry()) {
       const auto memory_bytes =
           static_cast<double>(options.memory_bytes.value_or(available_memory_bytes() / 2));
-      record.tiles = tune::tile_table({network, *options.image}, *options.image,
-                                      {memory_bytes, options.tiles, options.batches});
+      const graph::Tiling tiling(network, *options.image);
+      record.cutting_obstacle = tiling.obstacle().value_or("");
+      record.tiles =
+          tune::tile_table(tiling, *options.image, {memory_bytes, options.tiles, options.batches});
     }
   } catch (const Error& error) {
     record.reason = error.what();

@@ -23,8 +23,7 @@ class Finder {
       if (!found_.contains(engine.name))
         found_[engine.name] = measure::find_devices({&engine, 1}, limits_);
       for (const records::Device& device : found_[engine.name]) {
-        if (device.usable() && device.kind != records::DeviceKind::kSoftware)
-          targets.push_back(device.target);
+        if (device.may_be_chosen()) targets.push_back(device.target);
         if (obstacle.empty() && !device.usable()) obstacle = device.missing + "; " + device.remedy;
       }
     }

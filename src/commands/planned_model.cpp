@@ -1,7 +1,9 @@
 #include "commands/planned_model.h"
 
 #include "commands/plans.h"
+#include "engines/engines.h"
 #include "engines/routes.h"
+#include "engines/tools/tools.h"
 #include "measure/shapes.h"
 
 namespace flatout::commands {
@@ -9,18 +11,35 @@ namespace flatout::commands {
 PlannedModel::PlannedModel(const std::filesystem::path& model, const std::filesystem::path& plan)
     : model_(graph::read_model_file(model)), plan_(open_plan(plan, model, notes_)) {}
 
+PlannedModel::PlannedModel(const std::filesystem::path& model,
+                           const std::optional<engines::Target>& target,
+                           const engines::Options& defaults)
+    : model_(graph::read_model_file(model)) {
+  const auto engines = engines::all_engines();
+  const auto reader = std::ranges::find_if(
+      engines, [&](const auto& engine) { return engines::reads(engine, model_.format); });
+  engines::Target chosen = target.value_or(
+      engines::Target{reader == engines.end() ? "ort" : std::string(reader->name), "cpu"});
+  chosen.options.insert(defaults.begin(), defaults.end());
+  if (!engines::reads(engines::engine_of(chosen), model_.format) || engines::tools::is_tool(chosen))
+    throw UsageError("{} gives no outputs for {}", chosen.name(), name_of(model_.format));
+  plan_.settings = chosen.text();
+  plan_.batch = measure::settle_shapes(model_, {}, std::nullopt).unit_batch;
+}
+
 Tensors PlannedModel::run(const Tensors& inputs) {
   constexpr size_t kMostSessions = 8;
   if (inputs.size() != model_.inputs.size()) {
     throw Error("{} takes {}", model_.path, counted(std::ssize(model_.inputs), "input"));
   }
-  std::vector<Dims> shapes;
-  for (const Tensor& input : inputs) shapes.push_back(input.dims);
-  const auto found =
-      std::ranges::find(sessions_, shapes, [](const auto& entry) { return entry.first; });
+  const auto found = std::ranges::find_if(sessions_, [&](const auto& entry) {
+    return std::ranges::equal(entry.first, inputs, {}, {}, &Tensor::dims);
+  });
   if (found != sessions_.end()) {
     std::rotate(found, found + 1, sessions_.end());
   } else {
+    std::vector<Dims> shapes(inputs.size());
+    std::ranges::transform(inputs, shapes.begin(), &Tensor::dims);
     if (sessions_.size() == kMostSessions) sessions_.erase(sessions_.begin());
     sessions_.emplace_back(shapes, open(shapes));
   }
@@ -57,9 +76,10 @@ std::unique_ptr<engines::Session> PlannedModel::open(const std::vector<Dims>& sh
     target.options["threads"] = std::to_string(*threads);
   target.options.erase("streams");
   double preparing_seconds = 0;
-  return std::move(
-      engines::open_sessions({model_, target, shapes}, usual.batch_axes, preparing_seconds)
-          .front());
+  return std::move(engines::open_sessions(
+                       {.model = model_, .target = target, .shapes = shapes, .is_unwatched = true},
+                       usual.batch_axes, preparing_seconds)
+                       .front());
 }
 
 }  // namespace flatout::commands

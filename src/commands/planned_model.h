@@ -12,6 +12,11 @@ class PlannedModel {
   // Throws Error, also if the plan is for another model.
   PlannedModel(const std::filesystem::path& model, const std::filesystem::path& plan);
 
+  // With no plan but a target; or none either, for the engine that is made for the model's format.
+  PlannedModel(const std::filesystem::path& model, const std::optional<engines::Target>& target,
+               const engines::Options& defaults);
+
+  const graph::ModelFile& model() const { return model_; }
   const records::Plan& plan() const { return plan_; }
   const std::vector<std::string>& notes() const { return notes_; }
 

@@ -12,7 +12,7 @@ namespace {
 
 void take_target(const engines::Target& target, pipeline::Job& job) {
   engines::engine_of(target);
-  if (target.engine == "native" && target.precision().value_or("fp32") != "fp32")
+  if (target.name() == "native:cpu" && target.precision().value_or("fp32") != "fp32")
     throw UsageError("native:cpu computes only in fp32");
   if (engines::tools::is_tool(target))
     throw UsageError("{} only times a model, and gives no outputs", target.engine);
@@ -24,7 +24,7 @@ void take_target(const engines::Target& target, pipeline::Job& job) {
 void take_plan(const RunOptions& options, pipeline::Job& job, std::vector<std::string>& notes) {
   if (!options.targets.empty())
     throw UsageError("a plan names its own target, so it takes no --on");
-  refuse_overwriting({*options.plan}, options.output);
+  if (!options.output.empty()) refuse_overwriting({*options.plan}, options.output);
   const records::Plan plan = open_plan(*options.plan, options.model, notes);
   engines::Target target = engines::parse_target(plan.settings);
   target.options.erase("streams");
@@ -54,8 +54,7 @@ void check_encoding(const pipeline::Job& job) {
 
 }  // namespace
 
-records::RunRecord run(const RunOptions& options) {
-  const double start = now_seconds();
+pipeline::Job job_for(const RunOptions& options, std::vector<std::string>& notes) {
   pipeline::Job job{.model = options.model,
                     .input = options.input,
                     .output = options.output,
@@ -65,8 +64,8 @@ records::RunRecord run(const RunOptions& options) {
                     .tile = options.tile,
                     .on_progress = options.on_progress,
                     .on_forecast = options.on_forecast,
-                    .stop = options.stop};
-  std::vector<std::string> notes;
+                    .stop = options.stop,
+                    .is_guest = options.is_guest};
   if (options.plan) take_plan(options, job, notes);
   for (const std::string& text : options.targets) {
     engines::Target target = engines::parse_target(text);
@@ -78,7 +77,13 @@ records::RunRecord run(const RunOptions& options) {
                      *options.precision);
   check_encoding(job);
   if (job.targets.size() == 1) job.threads = job.targets.front().threads().value_or(job.threads);
-  records::RunRecord record = pipeline::run_job(job);
+  return job;
+}
+
+records::RunRecord run(const RunOptions& options) {
+  const double start = now_seconds();
+  std::vector<std::string> notes;
+  records::RunRecord record = pipeline::run_job(job_for(options, notes));
   record.notes.insert(record.notes.begin(), notes.begin(), notes.end());
   record.seconds = now_seconds() - start;
   record.peak_rss_bytes = peak_resident_bytes();

@@ -19,7 +19,11 @@ struct RunOptions {
   pipeline::OnProgress on_progress;
   std::function<void(const std::string&)> on_forecast;
   std::stop_token stop;
+  bool is_guest = false;
 };
+
+// Settles the options, and adds to `notes`. Throws UsageError or Error.
+pipeline::Job job_for(const RunOptions& options, std::vector<std::string>& notes);
 
 // Throws UsageError, Cancelled or Error.
 records::RunRecord run(const RunOptions& options);

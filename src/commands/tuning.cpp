@@ -72,7 +72,7 @@ tune::Points Tuning::families() const {
     for (const std::string& precision :
          entry.target.precision() ? std::vector<std::string>{} : options_.precisions) {
       // These two convert to nothing on a CPU.
-      const bool is_fixed = entry.target.name() == "ort:cpu" || entry.target.engine == "native";
+      const bool is_fixed = entry.target.name() == "ort:cpu" || entry.target.name() == "native:cpu";
       if (precision != entry.workload->model().precision && (!is_fixed || precision == "fp32")) {
         families.push_back(family.with("precision", precision));
       }

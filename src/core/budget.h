@@ -19,6 +19,8 @@ struct Budget {
   // What each row of the files takes while it is held, which comes out of `bytes`.
   double input_row_bytes = 0;
   double output_row_bytes = 0;
+  // Memory has a price even when there is plenty: a choice must be 1% faster to be worth this more.
+  double bytes_for_a_percent = 40.0 * kMegabyte;
 
   // The limit under which `needed_bytes` would have been left.
   double limit_for(double needed_bytes) const {
@@ -37,16 +39,16 @@ struct Budget {
   }
 };
 
-// Keeps the best of the ways to do a job. Memory has a price even when there is plenty: a choice
-// must be 1% faster to be worth 40 MB more. If nothing fits, the smallest is kept.
+// Keeps the best of the ways to do a job, by time and memory. If nothing fits, the smallest.
 template <class Choice>
 class Cheapest {
  public:
-  explicit Cheapest(const Budget& budget) : limit_bytes_(budget.bytes) {}
+  explicit Cheapest(const Budget& budget)
+      : limit_bytes_(budget.bytes), price_(0.01 / budget.bytes_for_a_percent) {}
 
   void offer(const Choice& choice, double time, double bytes) {
     const bool fits = bytes <= limit_bytes_;
-    const std::pair score(!fits, fits ? time * (1 + bytes / (4000.0 * kMegabyte)) : bytes);
+    const std::pair score(!fits, fits ? time * (1 + bytes * price_) : bytes);
     if (best_ && score >= score_) return;
     best_ = choice;
     score_ = score;
@@ -56,6 +58,7 @@ class Cheapest {
 
  private:
   double limit_bytes_;
+  double price_;
   std::optional<Choice> best_;
   std::pair<bool, double> score_;
 };

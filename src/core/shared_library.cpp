@@ -1,6 +1,7 @@
 #include "core/shared_library.h"
 
 #include <dlfcn.h>
+#include <link.h>
 
 #include "core/error.h"
 
@@ -10,8 +11,19 @@ namespace flatout {
 namespace fs = std::filesystem;
 
 fs::path own_library_folder() {
-  std::error_code ignored;
-  return fs::read_symlink("/proc/self/exe", ignored).parent_path().parent_path() / "lib";
+  static const fs::path folder = [] {
+    Dl_info symbol{};
+    void* object = nullptr;
+    dladdr1(reinterpret_cast<void*>(own_library_folder), &symbol, &object, RTLD_DL_LINKMAP);
+    // The program itself has no name there.
+    const char* name = object == nullptr ? "" : static_cast<link_map*>(object)->l_name;
+    std::error_code ignored;
+    return fs::canonical(*name == 0 ? "/proc/self/exe" : name, ignored)
+               .parent_path()
+               .parent_path() /
+           "lib";
+  }();
+  return folder;
 }
 
 SharedLibrary::SharedLibrary(const std::string& name) {

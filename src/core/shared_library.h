@@ -5,7 +5,8 @@
 
 namespace flatout {
 
-// lib/ beside the program's bin/: the modules, the worker, and links to engines.
+// The lib/ that holds this library, or lies beside this program's bin/: the modules, the worker,
+// and links to engines.
 std::filesystem::path own_library_folder();
 
 // A library that stays open for the rest of the process.

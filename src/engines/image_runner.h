@@ -57,6 +57,7 @@ struct ImageJob {
     std::shared_ptr<Keepsakes> keepsakes = std::make_shared<Keepsakes>();
     // Called with the share of the work that is done, before any of the result is.
     std::function<void(double)> on_gathering;
+    bool may_limit_process = true;
   };
   Extras extras;
 };
@@ -78,7 +79,7 @@ class ImageRunner {
   virtual ~ImageRunner() = default;
 
   virtual const ImagePlan& plan() const = 0;
-  // Where another engine than ours has run it so far.
+  // Where it has run so far, if that is one place.
   virtual std::optional<records::Placement> placement() const { return std::nullopt; }
   // The first row of the image that the result still depends on from `result_row` down.
   virtual int64_t first_row_needed(int64_t result_row) const = 0;

@@ -14,9 +14,12 @@ namespace fs = std::filesystem;
 std::string LibraryHome::locate() const {
   if (auto chosen = environment(variable)) return *chosen;
   std::error_code missing;
-  const fs::path home = canonical(own_library_folder() / "wheels" / folder, missing);
-  for (const fs::directory_entry& entry : fs::directory_iterator(home, missing)) {
-    if (entry.path().filename().string().starts_with(name)) return entry.path();
+  // In a wheel of its own, flatout lies among the others.
+  for (const char* wheels : {"wheels", "../.."}) {
+    const fs::path home = canonical(own_library_folder() / wheels / folder, missing);
+    for (const fs::directory_entry& entry : fs::directory_iterator(home, missing)) {
+      if (entry.path().filename().string().starts_with(name)) return entry.path();
+    }
   }
   return system_name;
 }

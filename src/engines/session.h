@@ -34,6 +34,7 @@ struct Setup {
   double activation_bytes = 0;
   double process_bytes = 0;
   std::stop_token stop;
+  bool is_unwatched = false;  // Nobody will compare its outputs with a reference.
 
   std::string precision() const { return target.precision().value_or(model.precision); }
 };

@@ -16,7 +16,7 @@ struct Window {
   int64_t pad_after = 0;
 
   int64_t span() const { return (kernel - 1) * dilation + 1; }
-  int64_t source(int64_t out, int64_t tap) const {
+  constexpr int64_t source(int64_t out, int64_t tap) const {
     return out * stride - pad_before + tap * dilation;
   }
   // The taps of `out` that fall in `inputs`.

@@ -43,11 +43,12 @@ class SizeFreer {
             int64_t growth)
       : model_(model),
         is_declared_(is_declared),
+        growth_(growth),
         small_(model, input, layout),
         large_(model, {input.channels, {input.size[kY] + growth, input.size[kX] + growth}},
                layout) {}
 
-  OnnxNodes run() {
+  FreedGraph run() {
     for (const OnnxNode& node : model_.nodes) {
       const Site site(small_, node);
       if (const std::optional<View> view = view_given_to(site)) {
@@ -60,7 +61,7 @@ class SizeFreer {
     const std::string& output = model_.outputs.front().name;
     if (views_.contains(output)) throw Unanalysable("{}", views_.at(output).second);
     // What worked out the shapes for a chain of views goes with the chain.
-    return without_unused(std::move(freed_), output);
+    return {without_unused(std::move(freed_), output), growth_, assumes_ratios_};
   }
 
  private:
@@ -71,6 +72,7 @@ class SizeFreer {
     if (!follows_size(nodes)) {
       nodes = is_declared_ ? mended(site) : OnnxNodes{};
       if (nodes.empty() || !follows_size(nodes)) refuse(site);
+      assumes_ratios_ |= nodes.back().origin.op == "Resize" || nodes.back().origin.op == "Upsample";
     }
     const Value* result = small_.find(node.outputs[0]);
     if (is_declared_ && result != nullptr && hidden_.is_hidden_in(site, *result, small_)) {
@@ -207,6 +209,8 @@ class SizeFreer {
 
   const OnnxModel& model_;
   bool is_declared_;
+  int64_t growth_;
+  bool assumes_ratios_ = false;
   Lowering small_;
   Lowering large_;
   // Each with what to say if it never becomes an image again.
@@ -240,7 +244,7 @@ FreedGraph free_sizes(const OnnxModel& model, const Shape& input, const Layout& 
                       bool is_declared) {
   for (int64_t growth = kUsualGrowth; growth <= kMostGrowth;) {
     try {
-      return {SizeFreer(model, input, layout, is_declared, growth).run(), growth};
+      return SizeFreer(model, input, layout, is_declared, growth).run();
     } catch (const GrowthLacks& lack) {
       growth *= lack.factor;
     }

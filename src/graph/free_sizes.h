@@ -9,6 +9,9 @@ struct FreedGraph {
   // A step in the input's size that every stride divides. A graph that accepts one size accepts the
   // next, and each tensor's growth between the two shows its resolution.
   int64_t growth_px = 0;
+  // A Resize to a size has become one by a ratio, which is right only at sizes like the declared
+  // one.
+  bool assumes_ratios = false;
 };
 
 // The graph holds a size that is right for one input size only, and can't be freed.

@@ -110,13 +110,18 @@ struct Pointwise {
   bool operator==(const Pointwise&) const = default;
 };
 
-// Across the channels of each pixel. A sum or a maximum leaves one channel.
+// Across the channels of each pixel. A sum, a maximum and its position leave one channel.
 struct AcrossChannels {
-  enum class Kind : uint8_t { kSoftmax, kSum, kMax, kNormalise };
+  enum class Kind : uint8_t { kSoftmax, kSum, kMax, kNormalise, kArgMax };
   Kind kind = Kind::kSoftmax;
   float epsilon = 0;  // Added to the variance that kNormalise divides by.
   bool operator==(const AcrossChannels&) const = default;
 };
+
+inline bool is_argmax(const auto& op) {
+  const auto* across = std::get_if<AcrossChannels>(&op);
+  return across != nullptr && across->kind == AcrossChannels::Kind::kArgMax;
+}
 
 // One pixel of constants.
 struct Uniform {

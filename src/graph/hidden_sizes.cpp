@@ -1,5 +1,7 @@
 #include "graph/hidden_sizes.h"
 
+#include <cmath>
+
 namespace flatout::graph {
 namespace {
 
@@ -24,7 +26,8 @@ bool HiddenSizes::is_hidden_in(const Site& site, const Value& result, const Lowe
     const Shape shape = site.shape(site.image());
     pixel_counts_.insert({shape.pixels(), shape.pixels() * static_cast<double>(shape.channels)});
     // A sum over the image is on its way to a division by a constant count of pixels.
-    return site.op().starts_with("ReduceSum") || site.op().starts_with("ReduceL");
+    return site.op().starts_with("ReduceSum") ||
+           (site.op().starts_with("ReduceL") && site.op() != "ReduceL2");
   }
   if (site.op() != "Mul" && site.op() != "Div") return false;
   const size_t other = site.is<Constant>(0) ? 0 : 1;
@@ -36,8 +39,9 @@ bool HiddenSizes::is_hidden_in(const Site& site, const Value& result, const Lowe
 bool HiddenSizes::counts_pixels(const Constant& constant) const {
   if (constant.size() != 1 || constant.real(0) == 1) return false;
   return std::ranges::any_of(pixel_counts_, [value = constant.real(0)](double n) {
-    return n > 16 && std::ranges::count(std::array{n, n - 1, n / (n - 1)}, value,
-                                        [](double x) { return static_cast<float>(x); }) > 0;
+    return n > 16 && std::ranges::count(
+                         std::array{n, n - 1, n / (n - 1), 1 / n, std::sqrt(n), 1 / std::sqrt(n)},
+                         value, [](double x) { return static_cast<float>(x); }) > 0;
   });
 }
 

@@ -126,6 +126,7 @@ void Network::analyse(const OnnxModel& original) {
     try {
       FreedGraph freed = free_sizes(model_, input_, layout_, declared_ != Size{});
       model_.nodes = std::move(freed.nodes);
+      assumes_ratios_ = freed.assumes_ratios;
       geometry_ = finest_geometry(freed.growth_px);
       global_operators_ = follow(input_.size).global_operators();
       return;
@@ -167,7 +168,10 @@ Geometry Network::measure(int64_t growth_px) const {
                static_cast<double>(growth_px);
     }
     geometry.flops_per_pixel += flops;
-    if (!geometry.first_foreign && std::holds_alternative<Foreign>(node.op)) {
+    // What follows ArgMax would be arithmetic on integers.
+    const bool is_foreign = std::holds_alternative<Foreign>(node.op) ||
+                            (is_argmax(node.op) && i + 1 < large.nodes.size());
+    if (!geometry.first_foreign && is_foreign) {
       geometry.first_foreign = node.origin;
     }
   }
@@ -208,6 +212,8 @@ Frame Network::frame(Size image) const {
     size[axis] = image[axis] + geometry.trim_px();
     const int64_t last = std::max(size[axis], input_.size[axis]) + geometry.trim_px() + kTrials;
     for (; size[axis] < last; ++size[axis]) {
+      if (assumes_ratios_ && (size[axis] - input_.size[axis]) % geometry.alignment_px() != 0)
+        continue;
       const std::optional<Graph> graph = lower_along(axis, size[axis]);
       if (graph && graph->output().size[axis] >= frame.wanted[axis].end) break;
     }

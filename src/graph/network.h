@@ -76,6 +76,7 @@ class Network {
   std::optional<Geometry> geometry_;
   std::string obstacle_;
   bool has_baked_size_ = false;
+  bool assumes_ratios_ = false;
 };
 
 }  // namespace flatout::graph

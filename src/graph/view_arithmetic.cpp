@@ -41,7 +41,7 @@ std::optional<View> ViewArithmetic::result() {
                                                                    : std::nullopt;
 }
 
-std::optional<View> ViewArithmetic::elementwise() {
+std::optional<View> ViewArithmetic::broadcast() const {
   View result = **std::ranges::find_if(views_, [](const View* view) { return view != nullptr; });
   for (const View* view : views_) {
     if (view == nullptr) continue;
@@ -59,7 +59,13 @@ std::optional<View> ViewArithmetic::elementwise() {
   for (const int64_t size : result.dims()) elements *= static_cast<double>(size);
   if (elements > result.shape_.pixels() * static_cast<double>(result.shape_.channels))
     return std::nullopt;
+  return result;
+}
 
+std::optional<View> ViewArithmetic::elementwise() {
+  const std::optional<View> joined = broadcast();
+  if (!joined) return std::nullopt;
+  const View& result = *joined;
   std::vector<std::string> inputs = site_.node().inputs;
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (views_[i] != nullptr) {

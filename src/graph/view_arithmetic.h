@@ -25,6 +25,7 @@ class ViewArithmetic {
   using Digit = View::Digit;
   using Digits = View::Digits;
 
+  std::optional<View> broadcast() const;
   std::optional<View> elementwise();
   std::optional<View> reduced(const View& view, const std::string& op, const Ints& axes,
                               bool keeps_dims);

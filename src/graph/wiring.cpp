@@ -101,6 +101,8 @@ Ints join_images(const std::vector<Port>& further, const Layout& layout, OnnxMod
 size_t chosen_output(const std::vector<std::string>& names,
                      const std::optional<std::string>& wanted) {
   const auto found = wanted ? std::ranges::find(names, *wanted) : names.begin();
+  if (wanted && found == names.end())
+    throw Error("--output {}: it has only {}", *wanted, fmt::join(names, ", "));
   if (found == names.end() || (!wanted && names.size() > 1)) {
     throw Error("choose one of its {} outputs with --output: {}", names.size(),
                 fmt::join(names, ", "));
@@ -119,6 +121,8 @@ WiredModel wire(OnnxModel model, const Wiring& wiring) {
   const std::vector<std::string> all = names_of(model.inputs);
   std::vector<Port> constants;
   std::vector<Port> further;
+  constants.reserve(wiring.values.size());
+  further.reserve(wiring.images.size());
   for (const auto& [name, values] : wiring.values)
     constants.push_back(take_input(model, name, all));
   for (const std::string& name : wiring.images) further.push_back(take_input(model, name, all));

@@ -15,6 +15,8 @@ struct Handover {
   int directory = 0;
   int subdirectory = -1;
   std::vector<Page> pages;
+  ChannelPages channel_pages;
+  std::vector<std::string> notes;
   std::optional<Metadata> metadata;
 };
 

@@ -14,7 +14,8 @@ const Codec& load_codec(const std::string& name) {
     return *SharedLibrary("flatout_" + name + ".so")
                 .get<decltype(flatout_codec)>("flatout_codec")();
   } catch (const Error& error) {
-    throw Error("image files need lib{}, which did not load: {}", name, error.what());
+    throw Error("image files need lib{}, which did not load: {}; on Debian or Ubuntu, install {}",
+                name, error.what(), name == "tiff" ? "libtiff6" : "libvips42");
   }
 }
 
@@ -42,12 +43,46 @@ int64_t longest_side(Format format) {
       kMaxSide, 1'000'000, 65500, 16383, 16384, 16384}[static_cast<size_t>(format)];
 }
 
+// Several pages of one size and type, as the bands of one image.
+class JoinedReader : public Reader {
+ public:
+  JoinedReader(const fs::path& path, Selection selection) {
+    std::vector<Page> pages = std::exchange(selection.further_bands, {});
+    pages.insert(pages.begin(), selection.page.value());
+    for (const Page page : pages) {
+      selection.page = page;
+      const Reader& part = *parts_.emplace_back(open_image(path, selection));
+      if (parts_.size() == 1) info_ = part.info();
+      if (part.info().size != info_.size || part.info().type != info_.type || part.info().bands > 1)
+        throw Error("{}: its channels' pages are not alike", path.string());
+      working_bytes_ += part.working_bytes();
+    }
+    info_.bands = std::ssize(parts_);
+    info_.metadata.imagej_text.clear();
+  }
+
+  void read(Range rows, std::byte* to) override {
+    const int64_t bytes = sample_bytes(info_.type);
+    std::vector<std::byte> plane(rows.size() * info_.size[kX] * bytes);
+    for (int64_t band = 0; band < info_.bands; ++band) {
+      parts_[band]->read(rows, plane.data());
+      for (int64_t at = 0; at < std::ssize(plane); at += bytes)
+        std::copy_n(&plane[at], bytes, to + at * info_.bands + band * bytes);
+    }
+  }
+
+ private:
+  std::vector<std::unique_ptr<Reader>> parts_;
+};
+
 }  // namespace
 
 bool is_image_file(const fs::path& path) {
   // macOS leaves such a file beside each that it copies to a stick or into an archive.
   if (path.filename().string().starts_with("._")) return false;
-  if (find_format(path) || is_slide(path) || is_camera_raw(path)) return true;
+  const bool is_unread = has_suffix(path, {".bmp", ".dcm", ".exr", ".gif", ".j2k", ".jp2", ".jxl",
+                                           ".pgm", ".ppm", ".psd", ".tga"});
+  if (find_format(path) || is_slide(path) || is_camera_raw(path) || is_unread) return true;
   try {
     return format_of_content(File::open_input(path).read_at(0, 12)).has_value();
   } catch (const Error&) {
@@ -56,12 +91,16 @@ bool is_image_file(const fs::path& path) {
 }
 
 std::unique_ptr<Reader> open_image(const fs::path& path, const Selection& selection) {
+  if (!selection.further_bands.empty()) return std::make_unique<JoinedReader>(path, selection);
   const bool is_tiff = format_of_content(File::open_input(path).read_at(0, 12)) == Format::kTiff;
   if (is_camera_raw(path)) throw camera_raw(path);
   std::unique_ptr<Reader> reader;
   Handover handover{.is_slide = is_slide(path)};
   if (is_tiff && !handover.is_slide) reader = load_codec("tiff").open(path, selection, handover);
   if (!reader) reader = load_codec("vips").open(path, selection, handover);
+  reader->pages_ = std::move(handover.pages);
+  reader->channel_pages_ = handover.channel_pages;
+  std::ranges::copy(handover.notes, std::back_inserter(reader->notes_));
   const ImageInfo& info = reader->info();
   if (std::max(info.size[kY], info.size[kX]) > kMaxSide || info.bands > kMaxBands) {
     throw Error("{}: is {} with {}; the limits are {} pixels a side and {} bands", path.string(),

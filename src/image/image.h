@@ -55,6 +55,13 @@ struct Selection {
   int64_t level = 0;           // Of a pyramid; 0 is the largest.
   std::optional<Rect> region;  // In that level's pixels, upright.
   std::optional<Page> page;
+  std::vector<Page> further_bands;  // Pages whose bands follow that page's own.
+};
+
+// Microscopes keep each channel in a page of its own.
+struct ChannelPages {
+  int64_t count = 1;
+  int64_t stride = 1;  // From a channel's page to the next one's.
 };
 
 // Gives an image's rows from the top, upright. Errors name the file.
@@ -70,6 +77,7 @@ class Reader {
 
   // All the file's, if the selection named none and there are several.
   const std::vector<Page>& pages() const { return pages_; }
+  const ChannelPages& channel_pages() const { return channel_pages_; }
 
   // `rows` must follow those of the last call.
   virtual void read(Range rows, std::byte* to) = 0;
@@ -79,8 +87,11 @@ class Reader {
   // isn't inside.
   void select_region(const Selection& selection, const std::filesystem::path& path);
 
+  friend std::unique_ptr<Reader> open_image(const std::filesystem::path&, const Selection&);
+
   Size origin_{};
   std::vector<Page> pages_;
+  ChannelPages channel_pages_;
   ImageInfo info_;
   double working_bytes_ = 0;
   std::vector<std::string> notes_;

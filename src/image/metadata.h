@@ -28,6 +28,8 @@ struct Metadata {
   std::optional<Georeference> georeference;
   std::optional<double> nodata;
   std::string ome_xml;
+  std::string imagej_text;  // A stack's axes and units. True while the pages stay as they are.
+  std::string gdal_xml;     // The bands' names and scales. True while the bands stay as they are.
 
   // For the image that starts at `origin` of this one, enlarged by `scale`. It stays the same size
   // in print, and at the same place on the ground.

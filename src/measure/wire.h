@@ -22,7 +22,7 @@
 
 namespace cereal {
 
-FLATOUT_SEND(records::Device, target, kind, name, engine_version, missing, remedy)
+FLATOUT_SEND(records::Device, target, kind, name, engine_version, missing, remedy, is_untried)
 FLATOUT_SEND(records::Placement, device, kind, version, precision, threads, parts, layers, names)
 FLATOUT_SEND(records::Copies, in, out)
 FLATOUT_SEND(records::Layer, name, op, kernel, device, precision, start, seconds, flops, bytes,

@@ -146,6 +146,11 @@ image::ImageInfo Bands::output_for(const Made& made) const {
   if (output.colour_bands() != input_.colour_bands() || output.holds_labels ||
       !conventions_.bands.empty())
     output.metadata.icc_profile.clear();
+  if (output.bands != input_.bands || output.type != input_.type || output.holds_labels ||
+      !conventions_.bands.empty()) {
+    output.metadata.gdal_xml.clear();
+    output.metadata.imagej_text.clear();
+  }
   if (output.metadata.nodata && (output.type != input_.type || output.holds_labels)) {
     output.metadata.nodata = output.type == SampleType::kFloat32 ? NAN : full_scale(output.type);
   }

@@ -56,6 +56,20 @@ void Composer::finished(Rect area) {
   if (is_last_round()) output_.finished(area);
 }
 
+std::optional<Coding> Composer::coding() const {
+  const image::ImageInfo& info = output_.info();
+  if (bands_.rounds() > 1 || reads_input() || info.holds_labels ||
+      info.bands != made_.shape.channels)
+    return std::nullopt;
+  Coding coding{element_type(info.type), info.bands, info.size[kX]};
+  for (int64_t band = 0; band < info.bands; ++band) {
+    const int64_t channel = bands_.channel_for(made_, band);
+    const Affine affine = bands_.out_of_model(made_, 0, channel);
+    coding.links.emplace_back(channel, affine.gain, affine.offset);
+  }
+  return coding;
+}
+
 void Composer::write(int64_t y, Range columns, Samples from) {
   Buffer buffer;
   const std::vector<Values> own = round_bands(y, columns, from, buffer);

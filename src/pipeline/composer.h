@@ -17,6 +17,9 @@ class Composer : public PixelSink {
   void await(int64_t row_end) override;
   void write(int64_t y, Range columns, Samples from) override;
   void finished(Rect area) override;
+  std::optional<Coding> coding() const override;
+  std::byte* coded_row(int64_t y) override { return output_.row(y); }
+  void add_losses(const Losses& losses) override { output_.add_losses(losses); }
 
   // The first row of the input that it needs itself, from `result_row` down.
   int64_t first_row_needed(int64_t result_row) const;

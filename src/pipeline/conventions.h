@@ -8,6 +8,8 @@
 
 namespace flatout::pipeline {
 
+using OpenImage = std::function<std::unique_ptr<image::Reader>()>;
+
 // What stands for black and for white.
 using ValueRange = std::array<double, 2>;
 

@@ -1,5 +1,7 @@
 #include "pipeline/feed.h"
 
+#include "pipeline/samples.h"
+
 namespace flatout::pipeline {
 namespace {
 
@@ -28,6 +30,17 @@ void Feed::read(int64_t y, Range columns, Samples to) const {
           : part.rows.read(y, columns, bands.band_for(own_round, c), affine, *channel, to.stride);
     }
   }
+}
+
+std::optional<Coding> Feed::coding() const {
+  const auto& [bands, rows] = parts.front();
+  if (parts.size() > 1 || bands.is_luma()) return std::nullopt;
+  Coding coding{element_type(rows.info().type), rows.info().bands, rows.info().size[kX]};
+  for (int64_t c = 0; c < bands.channels(); ++c) {
+    const Affine affine = bands.into_model(round, c);
+    coding.links.emplace_back(bands.band_for(round, c), affine.gain, affine.offset);
+  }
+  return coding;
 }
 
 void Feed::await(int64_t row_end) {

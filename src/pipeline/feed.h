@@ -12,10 +12,10 @@ class Feed : public PixelSource {
  public:
   struct Part {
     Part(std::unique_ptr<image::Reader> reader, const std::filesystem::path& path,
-         const image::Selection& selection, const Bands::Model& model,
-         const Conventions& conventions, const std::stop_token& stop)
+         const OpenImage& reopen, const Bands::Model& model, const Conventions& conventions,
+         const std::stop_token& stop)
         : bands(reader->info(), path, model, conventions),
-          rows(std::move(reader), path, selection, bands.carries_alpha(), stop) {}
+          rows(std::move(reader), path, reopen, bands.carries_alpha(), stop) {}
 
     Bands bands;
     InputRows rows;
@@ -28,6 +28,8 @@ class Feed : public PixelSource {
   void read(int64_t y, Range columns, Samples to) const override;
   void release_above(int64_t y) override;
   void rewind() override;
+  std::optional<Coding> coding() const override;
+  const std::byte* coded_row(int64_t y) const override { return parts.front().rows.row(y); }
   // Passes over the rows above `y`, without holding them.
   void skip_to(int64_t y);
 

@@ -48,7 +48,11 @@ struct FileTask {
 records::RunRecord run_file(Workshop& workshop, Station& station, const FileTask& task,
                             const OnProgress& on_progress);
 
-// The most that such a file takes outside its turn.
+// An image that is no file. `open` is called again for each further pass over it.
+records::RunRecord run_rows(Workshop& workshop, Station& station, const OpenImage& open,
+                            image::Writer& writer);
+
+// The most that a small file takes outside its turn.
 inline constexpr double kSmallFileBytes = 48 * kMegabyte;
 
 // Makes `total` hold for `part` too.

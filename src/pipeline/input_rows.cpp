@@ -5,11 +5,11 @@
 namespace flatout::pipeline {
 
 InputRows::InputRows(std::unique_ptr<image::Reader> reader, std::filesystem::path path,
-                     image::Selection selection, bool carries_alpha, std::stop_token stop)
+                     OpenImage reopen, bool carries_alpha, std::stop_token stop)
     : reader_(std::move(reader)),
       info_(reader_->info()),
       path_(std::move(path)),
-      selection_(selection),
+      reopen_(std::move(reopen)),
       carries_alpha_(carries_alpha),
       stop_(std::move(stop)),
       strips_(info_.size[kY], row_bytes()),
@@ -80,7 +80,7 @@ void InputRows::rewind() {
   strips_ = {info_.size[kY], row_bytes()};
   wanted_end_ = decoded_end_ = 0;
   reader_.reset();
-  reader_ = image::open_image(path_, selection_);
+  reader_ = reopen_();
   if (reader_->info().size != info_.size || reader_->info().pixel_bytes() != info_.pixel_bytes())
     throw Error("{}: has changed since the run began", path_.string());
   start();
@@ -93,12 +93,11 @@ void InputRows::read(int64_t y, Range columns, int64_t band, Affine affine, floa
   const auto gain = static_cast<float>(affine.gain);
   const auto offset = static_cast<float>(affine.offset);
   with_sample_type(info_.type, [&]<class Sample>(Sample) {
-    const auto* row = reinterpret_cast<const Sample*>(
-                          strips_.row(std::clamp<int64_t>(y, 0, info_.size[kY] - 1))) +
-                      band;
+    const auto* samples = reinterpret_cast<const Sample*>(row(y)) + band;
     for (int64_t i = 0; i < columns.size(); ++i) {
       to[i * stride] =
-          to_value(row[std::clamp<int64_t>(columns.begin + i, 0, last) * bands]) * gain + offset;
+          to_value(samples[std::clamp<int64_t>(columns.begin + i, 0, last) * bands]) * gain +
+          offset;
     }
   });
 }

@@ -12,9 +12,9 @@ namespace flatout::pipeline {
 // a PixelSource, but give one band at a time.
 class InputRows {
  public:
-  // `reader` is that of `path` and `selection`, which are for reading it again.
-  InputRows(std::unique_ptr<image::Reader> reader, std::filesystem::path path,
-            image::Selection selection, bool carries_alpha, std::stop_token stop);
+  // `path` is for messages, and `reopen` gives another such reader.
+  InputRows(std::unique_ptr<image::Reader> reader, std::filesystem::path path, OpenImage reopen,
+            bool carries_alpha, std::stop_token stop);
 
   const image::ImageInfo& info() const { return info_; }
   // In memory, and beside the rows that the engine needs.
@@ -27,6 +27,10 @@ class InputRows {
   void release_above(int64_t y);
   void rewind();
   void read(int64_t y, Range columns, int64_t band, Affine affine, float* to, int64_t stride) const;
+  // The nearest one inside the image.
+  const std::byte* row(int64_t y) const {
+    return strips_.row(std::clamp<int64_t>(y, 0, info_.size[kY] - 1));
+  }
   // Whether a sample inside the image was missing, or wholly transparent.
   bool is_hidden(int64_t y, int64_t x, int64_t band) const {
     return marks_hidden() &&
@@ -45,7 +49,7 @@ class InputRows {
   std::unique_ptr<image::Reader> reader_;
   image::ImageInfo info_;
   std::filesystem::path path_;
-  image::Selection selection_;
+  OpenImage reopen_;
   bool carries_alpha_;
   std::stop_token stop_;
   Strips strips_;

@@ -40,6 +40,8 @@ struct Job {
   OnProgress on_progress;
   std::function<void(const std::string&)> on_forecast;  // Called once at most, before the work.
   std::stop_token stop;
+  // In another's process, the memory is beside what that holds, and no limit is set on the process.
+  bool is_guest = false;
 };
 
 // Each output appears whole or not at all. Fills all of the record but its time and peak memory.

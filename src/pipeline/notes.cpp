@@ -1,5 +1,7 @@
 #include "pipeline/notes.h"
 
+#include <fmt/ranges.h>
+
 #include "core/units.h"
 
 namespace flatout::pipeline {
@@ -10,8 +12,10 @@ constexpr double kNotableClipping = 0.02;
 
 std::string cause_of_clipping(const Written& written) {
   const Losses& losses = written.losses;
+  std::vector<float> ends{losses.least, losses.most};
+  std::erase_if(ends, [](float end) { return end == 0 || end == 1; });
   const std::string span =
-      fmt::format(": they span {:.3g} to {:.3g} where 0 to 1 fits", losses.least, losses.most);
+      fmt::format(": they reach {:.3g} where 0 to 1 fits", fmt::join(ends, " and "));
   if (written.input.type == image::SampleType::kFloat32)
     return span + ", and a float .tif keeps them";
   if (written.output.colour_bands() != written.input.colour_bands())
@@ -66,6 +70,11 @@ void note_placement(const records::Placement& placement,
     record.exact = false;
     record.notes.push_back(
         fmt::format("the precision was {}, so the result may not be exact", precision));
+  }
+  if (targets.size() == 1 && precision == "fp32" &&
+      targets.front().precision().value_or("fp32") != "fp32") {
+    record.notes.push_back(fmt::format("{} has no {} here, so it ran in fp32",
+                                       targets.front().name(), *targets.front().precision()));
   }
   if (placement.kind == records::DeviceKind::kSoftware) {
     record.notes.push_back(placement.device + " is a software adapter: it computes on the CPU");

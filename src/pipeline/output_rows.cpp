@@ -55,9 +55,13 @@ void OutputRows::write(int64_t y, Range columns, int64_t band, const Values& val
     to_samples(values, first, info_.bands, columns.size(), own);
     if (!missing.empty()) mark_missing(first, info_.bands, missing, info_.metadata.nodata.value());
   });
-  if (own.clipped + own.not_finite == 0) return;
+  add_losses(own);
+}
+
+void OutputRows::add_losses(const Losses& losses) {
+  if (losses.clipped + losses.not_finite == 0) return;
   const std::scoped_lock lock(losses_mutex_);
-  losses_.add(own);
+  losses_.add(losses);
 }
 
 void OutputRows::finished(Rect area) {

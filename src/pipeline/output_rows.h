@@ -18,6 +18,8 @@ class OutputRows {
   // `missing` is empty, or has a flag for each value.
   void write(int64_t y, Range columns, int64_t band, const Values& values,
              const std::vector<bool>& missing);
+  std::byte* row(int64_t y) { return strips_.row(y); }
+  void add_losses(const Losses& losses);
   void finished(Rect area);
 
   // Returns when the file holds everything. Throws Error.

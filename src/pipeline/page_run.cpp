@@ -28,12 +28,31 @@ class Relay : public PixelSink {
     next_.finished(area);
     on_finished_(area);
   }
+  std::optional<Coding> coding() const override {
+    return listener_ == nullptr ? next_.coding() : std::nullopt;
+  }
+  std::byte* coded_row(int64_t y) override { return next_.coded_row(y); }
+  void add_losses(const Losses& losses) override { next_.add_losses(losses); }
 
  private:
   PixelSink& next_;
   PixelSink* listener_;
   std::function<void(Rect)> on_finished_;
 };
+
+// Leaves `rows` rewound.
+bool is_opaque(InputRows& rows) {
+  const auto [height, width] = rows.info().size;
+  std::vector<float> alpha(width, 1);
+  const auto is_full = [&] { return std::ranges::min(alpha) >= 1; };
+  for (int64_t y = 0; y < height && is_full(); ++y) {
+    rows.await(y + 1);
+    rows.read(y, {0, width}, rows.info().bands - 1, {}, alpha.data(), 1);
+    rows.release_above(y);
+  }
+  rows.rewind();
+  return is_full();
+}
 
 class PageRun {
  public:
@@ -57,12 +76,14 @@ class PageRun {
     if (conventions.channels != Conventions::Channels::kMatch) offered = 1;
     network_ = model_.network(offered);
     const graph::Ints& further = model_.further_channels();
-    add_part(std::move(reader), task.files.input,
+    add_part(std::move(reader), task.reopen, task.files.input,
              network_->input_channels() - std::reduce(further.begin(), further.end()), conventions);
     for (size_t i = 0; i < further.size(); ++i) {
       const std::filesystem::path& path = task.files.further_images[i];
-      add_part(image::open_image(path, {task.selection.level, task.selection.region}), path,
-               further[i], {.range = conventions.range});
+      const auto open = [&path, &task] {
+        return image::open_image(path, {task.selection.level, task.selection.region});
+      };
+      add_part(open(), open, path, further[i], {.range = conventions.range});
     }
   }
 
@@ -79,6 +100,8 @@ class PageRun {
       Feed::Part& first = feed_.parts.front();
       first.bands.set_extremes(find_percentiles(first.rows, first.bands.picked(), *percents));
     }
+    drops_alpha_ = task_.encoding.format == image::Format::kJpeg && bands().carries_alpha() &&
+                   is_opaque(feed_.parts.front().rows);
     std::vector<std::filesystem::path> others = task_.files.further_images;
     others.insert(others.end(),
                   {task_.files.input, task_.files.output, task_.encoding.spill_folder});
@@ -89,32 +112,36 @@ class PageRun {
  private:
   const Bands& bands() const { return feed_.parts.front().bands; }
 
-  void add_part(std::unique_ptr<image::Reader> reader, const std::filesystem::path& path,
-                int64_t channels, const Conventions& conventions) {
+  void add_part(std::unique_ptr<image::Reader> reader, const OpenImage& reopen,
+                const std::filesystem::path& path, int64_t channels,
+                const Conventions& conventions) {
     if (reader->info().size != input_.size) {
       throw Error("{}: is {}, and must be as large as {}, which is {}", path.string(),
                   format_size(reader->info().size), record_.input, format_size(input_.size));
     }
-    image::Selection selection = task_.selection;
-    if (!feed_.parts.empty()) selection.page.reset();
-    feed_.parts.emplace_back(std::move(reader), path, selection,
+    feed_.parts.emplace_back(std::move(reader), path, reopen,
                              Bands::Model{job_.model, channels, network_->input_type()},
                              conventions, job_.stop);
   }
 
   image::ImageInfo output_for(const Bands::Made& made) const {
-    return image::storable(bands().output_for(made), task_.encoding,
-                           wishes_.conventions.depth.has_value(), task_.files.output);
+    image::ImageInfo wanted = bands().output_for(made);
+    if (drops_alpha_ && std::exchange(wanted.has_alpha, false)) --wanted.bands;
+    return image::storable(wanted, task_.encoding, wishes_.conventions.depth.has_value(),
+                           task_.files.output);
   }
 
   double encoding_bytes(const image::ImageInfo& output) const {
-    return image::writing_bytes(output, task_.encoding) +
+    return (task_.file != nullptr ? image::writing_bytes(output, task_.encoding) : 0) +
            Strips(output.size[kY], output.row_bytes()).spare_bytes() +
            (bands().rounds() > 1 ? static_cast<double>(Composer::kMostHeldBytes) : 0);
   }
 
   Budget budget(double free_bytes, double output_row_bytes) const {
-    return {fmt::format("{} ({})", record_.input, format_size(input_.size)),
+    const bool is_held =
+        feed_.working_bytes() > static_cast<double>(std::max(input_.bytes(), 64 * kMegabyte));
+    return {fmt::format("{} ({}{})", record_.input, format_size(input_.size),
+                        is_held ? ", which is coded so that it must be decoded whole" : ""),
             static_cast<double>(job_.memory_bytes), free_bytes - feed_.working_bytes(),
             feed_.row_bytes(), output_row_bytes};
   }
@@ -141,7 +168,7 @@ class PageRun {
             job_.stop,
             job_.grid,
             {wishes_.halo_px, wishes_.may_approximate, task_.encoding.spill_folder,
-             station.keepsakes, [this](double done) { show_progress(done); }}};
+             station.keepsakes, [this](double done) { show_progress(done); }, !job_.is_guest}};
   }
 
   image::ImageInfo guessed_output(const Shape& result) const {
@@ -158,6 +185,7 @@ class PageRun {
   }
 
   void show_progress(double of_round) const {
+    if (!task_.on_progress) return;
     task_.on_progress((static_cast<double>(feed_.round) + of_round) /
                       static_cast<double>(bands().rounds()));
   }
@@ -168,7 +196,7 @@ class PageRun {
     const engines::ImagePlan plan = runner->plan();
     const Bands::Made made{plan.result, plan.type};
     const image::ImageInfo info = output_for(made);
-    require_space(info);
+    if (task_.file != nullptr) require_space(info);
     task_.workshop.forecast(plan.forecast);
     if (!task_.workshop.is_for_many && task_.encoding.pages * bands().rounds() == 1 &&
         !wishes_.verifies) {
@@ -209,8 +237,8 @@ class PageRun {
     const image::Encoding& encoding = task_.encoding;
     const bool is_plain = encoding.format == image::Format::kTiff && encoding.compression == "none";
     const int64_t bytes = encoding.is_pyramid ? info.bytes() / 3 * 5 : info.bytes();
-    task_.file.require_space((is_plain ? bytes : bytes / 20) *
-                             (task_.selection.page.value().directory == 0 ? encoding.pages : 1));
+    task_.file->require_space((is_plain ? bytes : bytes / 20) *
+                              (task_.selection.page.value().directory == 0 ? encoding.pages : 1));
   }
 
   void run_round(engines::ImageRunner& runner, Composer& composer, PixelSink* listener) {
@@ -233,7 +261,7 @@ class PageRun {
     engines::ImageJob job = image_job();
     job.budget = [&](const Shape&) {
       return budget(static_cast<double>(job_.memory_bytes) * Budget::kPlannedShare -
-                        static_cast<double>(resident_bytes()),
+                        static_cast<double>(job_.is_guest ? 0 : resident_bytes()),
                     0);
     };
     verification.compare(job, feed_, record_);
@@ -248,6 +276,7 @@ class PageRun {
   std::shared_ptr<const graph::Network> network_;
   ElementType output_type_ = ElementType::kFloat32;
   Feed feed_;
+  bool drops_alpha_ = false;
 };
 
 }  // namespace

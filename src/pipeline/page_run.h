@@ -10,7 +10,8 @@ struct PageTask {
   std::unique_lock<std::mutex>& turn;  // The station's. It is taken when the engines are needed.
   const FileTask& files;
   image::Selection selection;
-  const OutputFile& file;
+  OpenImage reopen;
+  const OutputFile* file;  // Null if the writer has none.
   const image::Encoding& encoding;
   image::Writer& writer;
   OnProgress on_progress;

@@ -26,9 +26,8 @@ class Keys {
 
   bool have_lower_halves() const { return is_float_; }
   uint32_t of(float value) const {
-    if (!is_float_)
-      return static_cast<uint32_t>(value * scale_ - least_ + 0.5F) *
-             kHalf;  // NOLINT(*-roundings): it is never negative.
+    // NOLINTNEXTLINE(*-roundings): it is never negative.
+    if (!is_float_) return static_cast<uint32_t>(value * scale_ - least_ + 0.5F) * kHalf;
     const auto bits = std::bit_cast<uint32_t>(value);
     return (bits & kSign) != 0 ? ~bits : bits | kSign;
   }

@@ -5,14 +5,11 @@
 #include <cmath>
 #include <limits>
 
+#include "core/pixels.h"
 #include "pipeline/conventions.h"
 
-// Between a file's samples and a model's values. Integers are scaled by the range of their type.
+// Between a file's samples and a model's values.
 namespace flatout::pipeline {
-
-template <class Sample>
-inline constexpr float kFullScale =
-    std::is_integral_v<Sample> ? std::numeric_limits<Sample>::max() : 1;
 
 inline float full_scale(image::SampleType type) {
   float scale = 0;
@@ -20,23 +17,10 @@ inline float full_scale(image::SampleType type) {
   return scale;
 }
 
-template <class Sample>
-float to_value(Sample sample) {
-  return static_cast<float>(sample) / kFullScale<Sample>;
+inline ElementType element_type(image::SampleType type) {
+  using enum ElementType;
+  return std::array{kUint8, kUint16, kInt16, kFloat32}[static_cast<size_t>(type)];
 }
-
-struct Losses {
-  int64_t clipped = 0;
-  int64_t not_finite = 0;
-  // Of the values near clipped ones.
-  float least = 0;
-  float most = 1;
-
-  void add(const Losses& other) {
-    *this = {clipped + other.clipped, not_finite + other.not_finite, std::min(least, other.least),
-             std::max(most, other.most)};
-  }
-};
 
 // A run of values, `stride` apart, and what is yet to be done to them.
 struct Values {
@@ -59,17 +43,9 @@ using Batch = std::array<float, kBatch>;
 
 template <class Sample>
 std::array<int32_t, kBatch> to_levels(const Batch& values, Losses& losses) {
-  constexpr int32_t kLeast = std::numeric_limits<Sample>::min();
-  constexpr float kLevels = kFullScale<Sample> - kLeast + 1;
   std::array<int32_t, kBatch> levels;  // NOLINT(*-member-init): all is written below.
   int32_t clipped = 0;
-  for (int64_t i = 0; i < kBatch; ++i) {
-    // Shifted so that truncation rounds to the nearest.
-    const float level = values[i] * kFullScale<Sample> + (0.5F - kLeast);
-    const float kept = std::min(level > 0 ? level : 0, kLevels - kLevels * FLT_EPSILON);
-    clipped += kept == level ? 0 : 1;
-    levels[i] = static_cast<int32_t>(kept) + kLeast;
-  }
+  for (int64_t i = 0; i < kBatch; ++i) levels[i] = to_level<Sample>(values[i], clipped);
   if (clipped > 0) {
     losses.clipped += clipped;
     int32_t beyond = 0;

@@ -68,6 +68,8 @@ void Verification::compare(engines::ImageJob job, Feed& feed, records::RunRecord
     return;
   }
   engines::tiles::Disagreement disagreement(plan_.type);
+  // An output that is all but zero has no range to speak of.
+  disagreement.see(1e-3F);
   for (size_t i = 0; i < values_.size(); ++i) {
     for (int64_t at = 0; at < values_[i].count(); ++at)
       disagreement.compare(reference.values_[i].floats()[at], values_[i].floats()[at]);

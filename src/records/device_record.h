@@ -18,10 +18,12 @@ struct Device {
   DeviceKind kind = DeviceKind::kCpu;
   std::string name;
   std::string engine_version;
-  std::string missing;  // Why it can't be used; empty if it can.
-  std::string remedy;   // How to get it.
+  std::string missing;      // Why it can't be used; empty if it can.
+  std::string remedy;       // How to get it.
+  bool is_untried = false;  // Its code has never run on such a device.
 
   bool usable() const { return missing.empty(); }
+  bool may_be_chosen() const { return usable() && kind != DeviceKind::kSoftware && !is_untried; }
 };
 
 using Devices = std::vector<Device>;

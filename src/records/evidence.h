@@ -4,6 +4,7 @@
 
 #include "records/finding.h"
 #include "records/result.h"
+#include "records/sketch.h"
 #include "records/usage.h"
 
 // What other programs, and people, wrote down.
@@ -107,6 +108,8 @@ struct Explanation {
   std::vector<Run> runs;
   Findings findings;  // The largest first.
   std::vector<std::string> notes;
+  std::vector<Sharing> sharings;
+  std::vector<Sketch> sketches;  // Only on request.
 };
 
 }  // namespace flatout::records

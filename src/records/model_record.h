@@ -36,6 +36,7 @@ struct ModelRecord {
   std::vector<Operator> global_operators;
   std::optional<std::string> target;  // Missing if `run` doesn't take the model.
   std::optional<TileTable> tiles;
+  std::string cutting_obstacle;  // Why the image that was asked about has no exact tiles, if so.
   bool native = false;
   std::string reason;  // For the target, or for there being none.
 };

@@ -4,6 +4,8 @@
 
 namespace flatout::report {
 
+inline constexpr std::string_view kNoFault = "Nothing in this evidence points to a fault.";
+
 // The findings, then the figures that they rest on.
 std::string to_text(const records::Explanation& explanation);
 // The names are a promise: docs/explain.md lists them.

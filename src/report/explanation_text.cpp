@@ -33,7 +33,7 @@ std::span<const Item> first_of(const std::vector<Item>& items, size_t count) {
 }
 
 std::string findings_text(const Explanation& explanation) {
-  if (explanation.findings.empty()) return "\nNothing in this evidence points to a fault.\n";
+  if (explanation.findings.empty()) return fmt::format("\n{}\n", kNoFault);
   records::Findings shown;
   std::map<std::string, size_t> counts;
   for (const records::Finding& finding : explanation.findings) {

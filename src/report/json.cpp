@@ -129,6 +129,7 @@ std::string to_json(const ModelRecord& model) {
       {"global_operators", types},
       {"global_nodes", names},
       {"native", model.native},
+      {"cutting_obstacle", or_null(model.cutting_obstacle)},
       {"target", model.target ? Json(*model.target) : Json()},
       {"reason", model.reason},
       {"tiles", model.tiles ? describe(*model.tiles) : Json()},

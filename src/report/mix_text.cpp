@@ -56,8 +56,8 @@ std::string trials(const records::MixRecord& mix) {
 
 }  // namespace
 
-std::string to_text(const records::MixRecord& mix) {
-  std::string text = phases(mix) + trials(mix) + failures(mix.results) + to_text(mix.findings);
+std::string verdict_of(const records::MixRecord& mix) {
+  std::string text;
   if (mix.findings.empty() && mix.failure.empty() && !mix.interrupted)
     text += "\nNone of them slows another.\n";
   if (!mix.best_subset.empty()) {
@@ -67,6 +67,12 @@ std::string to_text(const records::MixRecord& mix) {
                                        format_number(mix.best_per_second)),
                            2);
   }
+  return text;
+}
+
+std::string to_text(const records::MixRecord& mix) {
+  std::string text =
+      phases(mix) + trials(mix) + failures(mix.results) + to_text(mix.findings) + verdict_of(mix);
   if (!mix.recipe.empty()) text += "\nTo apply it, start each like this:\n\n";
   for (const std::string& line : mix.recipe) text += "    " + printable(line) + '\n';
   return text;

@@ -244,6 +244,10 @@ std::string to_text(const records::Findings& findings) {
   return text;
 }
 
+std::string verdict_of(const records::BenchRecord& bench) {
+  return verdict(bench.results, bench.load);
+}
+
 std::string to_text(const records::BenchRecord& bench) {
   if (bench.results.empty()) return "";
   std::string text = heading(bench) + tables(bench.results) + verdict(bench.results, bench.load);

@@ -10,6 +10,7 @@ std::string to_text(const records::Devices& devices);
 std::string failures(const records::Results& results);
 std::string to_text(const records::Findings& findings);
 std::string to_text(const records::Profile& profile, const std::string& label);
+std::string verdict_of(const records::BenchRecord& bench);
 std::string to_text(const records::BenchRecord& bench);
 
 }  // namespace flatout::report

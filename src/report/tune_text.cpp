@@ -166,6 +166,11 @@ std::string to_text(const records::TileTable& table, const records::Results& res
   return text;
 }
 
+std::string verdict_of(const TuneRecord& tune) {
+  if (tune.results.empty() || !tune.results.front().rank) return tune.failure;
+  return tune.tiles ? image_verdict(tune) : search_verdict(tune);
+}
+
 std::string to_text(const TuneRecord& tune) {
   if (tune.results.empty()) return "";
   const Result& first = tune.results.front();

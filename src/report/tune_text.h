@@ -6,6 +6,7 @@ namespace flatout::report {
 
 // With what `results` measured of its options, if there are any.
 std::string to_text(const records::TileTable& table, const records::Results& results = {});
+std::string verdict_of(const records::TuneRecord& tune);
 std::string to_text(const records::TuneRecord& tune);
 
 }  // namespace flatout::report

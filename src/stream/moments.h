@@ -11,10 +11,10 @@ struct Moments {
   double count = 0;
   double sum = 0;
   double squares = 0;
-  double least = INFINITY;
-  double most = -INFINITY;
+  double least = HUGE_VAL;
+  double most = -HUGE_VAL;
 
-  void add(const Moments& other) {
+  constexpr void add(const Moments& other) {
     *this = {count + other.count, sum + other.sum, squares + other.squares,
              std::min(least, other.least), std::max(most, other.most)};
   }

@@ -15,4 +15,31 @@ Read Stage::read(size_t index, Axis axis, Range out) const {
   return {finish.operand, finish.is_spread ? Range{0, 1} : out};
 }
 
+graph::Taps Stage::taps(Axis axis, int64_t position) const {
+  if (const auto* pad = std::get_if<graph::Pad>(&op))
+    return pad->border[axis].taps(position, input_size[axis]);
+  return std::get<graph::Resize>(op).resample[axis].taps(position, input_size[axis]);
+}
+
+Size Stage::spread() const {
+  const auto* blocks = std::get_if<graph::DepthToSpace>(&op);
+  return blocks != nullptr ? blocks->block : Size{1, 1};
+}
+
+Size Stage::gathered() const {
+  const auto* blocks = std::get_if<graph::SpaceToDepth>(&op);
+  return blocks != nullptr ? blocks->block : Size{1, 1};
+}
+
+std::pair<int64_t, int64_t> Stage::origin_of(int64_t channel, int64_t phase) const {
+  if (const auto* blocks = std::get_if<graph::DepthToSpace>(&op))
+    return {blocks->coarse_channel(channel, shape.channels, phase), 0};
+  if (const auto* blocks = std::get_if<graph::SpaceToDepth>(&op)) {
+    const int64_t inputs = shape.channels / blocks->area();
+    if (blocks->channel_major) return {channel / blocks->area(), channel % blocks->area()};
+    return {channel % inputs, channel / inputs};
+  }
+  return {std::get<graph::Channels>(op).picks[channel], 0};
+}
+
 }  // namespace flatout::stream

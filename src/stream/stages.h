@@ -55,6 +55,17 @@ struct Stage {
   size_t read_count() const { return sources.size() + finishes.size(); }
   // An empty range for a finish that has no operand.
   Read read(size_t index, Axis axis, Range out) const;
+
+  // For Pad and Resize.
+  graph::Taps taps(Axis axis, int64_t position) const;
+
+  // For Channels, DepthToSpace and SpaceToDepth: the block of pixels that each input pixel is
+  // spread over, and the block that each of its own gathers.
+  Size spread() const;
+  Size gathered() const;
+  // Where its `channel`, at `phase` of a spread block, comes from: a channel of the sources, and a
+  // phase of a gathered block.
+  std::pair<int64_t, int64_t> origin_of(int64_t channel, int64_t phase) const;
 };
 
 // Sources before their readers: the image first, if it is read at all, and the result last.

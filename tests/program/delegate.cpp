@@ -11,9 +11,9 @@
 using flatout::engines::litert::classic::Context;
 using flatout::engines::litert::classic::Delegate;
 
-extern "C" Delegate* tflite_plugin_create_delegate(const char* const* keys,
-                                                   const char* const* values, size_t count,
-                                                   void (*report_error)(const char*)) {
+extern "C" [[gnu::visibility("default")]] Delegate* tflite_plugin_create_delegate(
+    const char* const* keys, const char* const* values, size_t count,
+    void (*report_error)(const char*)) {
   std::map<std::string, std::string> options;
   for (size_t i = 0; i < count; ++i) options[keys[i]] = values[i];
   static Delegate idle{.prepare = [](Context*, Delegate*) { return 0; }};
@@ -28,4 +28,5 @@ extern "C" Delegate* tflite_plugin_create_delegate(const char* const* keys,
       .get<Delegate*(const void*)>("TfLiteXNNPackDelegateCreate")(xnnpack_options.data());
 }
 
-extern "C" void tflite_plugin_destroy_delegate(Delegate* /*delegate*/) {}
+extern "C" [[gnu::visibility("default")]] void tflite_plugin_destroy_delegate(
+    Delegate* /*delegate*/) {}

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ import tifffile
 
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("FLATOUT_PROGRAM", ROOT / "build/release/bin/flatout")).resolve()
+PACKAGES = ROOT / "build/release/python"
 EXAMPLE = [ROOT / "examples/denoise.onnx", ROOT / "examples/noisy.jpg"]
 
 
@@ -37,6 +39,21 @@ class Program:
         return subprocess.run(
             command, cwd=self.folder, capture_output=True, text=True, timeout=120, **options
         )
+
+    def python(self, program, **options):
+        """Runs Python code that may import the built package."""
+        environment = {**os.environ, "PYTHONPATH": str(PACKAGES)}
+        done = subprocess.run(
+            [sys.executable, "-c", program],
+            cwd=self.folder,
+            env=environment,
+            capture_output=True,
+            text=True,
+            timeout=120,
+            **options,
+        )
+        assert done.returncode == 0, done.stderr
+        return done
 
     def json(self, *arguments):
         result = self.call(*arguments, "--json")

@@ -94,8 +94,8 @@ def test_labels_are_written_as_they_are(flatout, is_in_the_model):
     if is_in_the_model:
         model, flags = net.model(net.node("ArgMax", scores, axis=1, keepdims=0)), []
         model.graph.output[0].type.tensor_type.elem_type = TensorProto.INT64
-    result, _ = flatout.run(model, pixels, *flags)
-    assert result.dtype == np.uint8
+    result, report = flatout.run(model, pixels, *flags)
+    assert (result.dtype, report["target"]) == (np.uint8, "native:cpu")
     assert np.array_equal(result[..., 0], expected)
     assert "labels" in flatout.refusal("run", "model.onnx", "in.tif", "out.jpg", *flags)
 
@@ -178,6 +178,7 @@ def test_an_overflow_in_half_precision_is_never_a_black_image(flatout):
         )
         if done.returncode == 0:
             assert np.abs(flatout.read_tiff("half.tif") - pixels.astype(int)).max() <= 1
+            assert "fp16" in done.stderr
         else:
             assert any(name in done.stderr for name in ("fp16", "fp32"))
 

@@ -324,3 +324,25 @@ def test_a_fixed_inner_size_runs_whole_when_the_output_follows_the_input(flatout
     model = net.model(net.node("Resize", x, "", "", net.node("Shape", "x")))
     pixels = noise(50, 70)
     assert_exact(flatout.run(model, pixels)[0], whole(model, pixels))
+
+
+def test_a_fixed_resize_back_to_the_input_is_given_sizes_that_divide(flatout):
+    def model(shape):
+        net = Builder()
+        x = net.conv(net.conv("x", 3, 8, strides=[2, 2]), 8, 3, strides=[2, 2])
+        size = net.node("Shape", "x") if shape == "hw" else net.ints([1, 3, *shape])
+        return net.model(net.node("Resize", x, "", "", size, mode="linear"), (1, 3, *shape))
+
+    pixels = noise(45, 67)
+    check(flatout, model((32, 32)), whole(model("hw"), pixels, multiple=4), pixels)
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.uint8])
+def test_weights_that_the_graph_quantises_itself(flatout, dtype):
+    net = Builder()
+    step = net.constant(0.002), net.constant(0, dtype)
+    weights = net.node(
+        "DequantizeLinear", net.node("QuantizeLinear", net.he((3, 3, 3, 3), 27), *step), *step
+    )
+    model = net.model(net.node("Conv", "x", weights, pads=[1] * 4), (1, 3, 16, 16))
+    check(flatout, model, whole(model, noise(45, 67)), noise(45, 67))

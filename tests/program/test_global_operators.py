@@ -57,6 +57,22 @@ def image_pooling_branch(net, x):
     return net.conv(net.node("Concat", x, spread, axis=1), 2 * WIDTH, WIDTH)
 
 
+def layer_norm_as_tensorflow_spells_it(net, x):
+    x = net.node("Transpose", x, perm=[0, 2, 3, 1])
+    mean = net.node("ReduceMean", x, axes=[1, 2, 3])
+    centred = net.node("Sub", x, mean)
+    variance = net.node("ReduceMean", net.node("Mul", centred, centred), axes=[1, 2, 3])
+    gain = net.node("Mul", net.node("Pow", variance, net.constant(-0.5)), net.he((WIDTH,), 2))
+    offset = net.node("Sub", net.bias(WIDTH), net.node("Mul", mean, gain))
+    return net.node(
+        "Transpose", net.node("Add", net.node("Mul", x, gain), offset), perm=[0, 3, 1, 2]
+    )
+
+
+def gamma_after_attention(net, x):
+    return net.node("Pow", net.node("Sigmoid", squeeze_and_excite(net, x)), net.constant(1 / 2.2))
+
+
 def around(*blocks, opset=13):
     net = Builder()
     x = net.pool(net.conv("x", 3, WIDTH))
@@ -82,6 +98,8 @@ BLOCKS = [
     mean_of_row_means,
     stretched_to_its_extremes,
     image_pooling_branch,
+    layer_norm_as_tensorflow_spells_it,
+    gamma_after_attention,
 ]
 
 

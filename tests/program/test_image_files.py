@@ -288,3 +288,24 @@ def test_coded_colour_in_a_tiff_is_decoded(flatout, mode, compression):
     expected = Image.open(flatout.folder / "in.tif").convert("L" if mode == "1" else "RGB")
     convert(flatout, "in.tif", "out.tif")
     assert np.abs(flatout.read_tiff() - np.atleast_3d(expected).astype(int)).max() <= 1
+
+
+@pytest.mark.parametrize("orientation", range(2, 9))
+def test_every_orientation_is_turned_upright_in_any_region(flatout, orientation):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    flatout.tiff(levels(150, 170), extratags=[(0x0112, "H", 1, orientation)])
+    Image.fromarray(levels(150, 170)).save(flatout.folder / "in.png", exif=exif)
+    upright = np.asarray(ImageOps.exif_transpose(Image.open(flatout.folder / "in.png")))
+    convert(flatout, "in.tif", "out.tif", 3, 1, "--region", "30,50,101,90")
+    assert np.array_equal(flatout.read_tiff(), upright[50:140, 30:131])
+
+
+def test_alpha_keeps_an_image_from_jpeg_only_if_something_shows_through(flatout):
+    pixels = np.dstack([smooth(45, 67), np.full((45, 67), 255, np.uint8)])
+    Image.fromarray(pixels).save(flatout.folder / "in.png")
+    convert(flatout, "in.png", "out.jpg")
+    assert np.abs(decoded(flatout, "out.jpg") - pixels[..., :3].astype(int)).mean() < 1.5
+    pixels[44, 66, 3] = 254
+    Image.fromarray(pixels).save(flatout.folder / "in.png")
+    assert "transparency" in flatout.refusal("run", "model.onnx", "in.png", "out.jpg")

@@ -133,3 +133,48 @@ def test_a_slide_is_one_image_with_a_pixel_size(flatout, name):
 def test_a_region_must_lie_inside(flatout):
     command = ["run", flatout.model(identity()), flatout.tiff(levels(9, 9)), "out.tif"]
     assert "--region reaches to 10x9" in flatout.refusal(*command, "--region", "1,0,9,9")
+
+
+@pytest.mark.parametrize("axes", ["ZCYX", "CZYX"])
+def test_a_microscopes_channels_are_the_bands_of_a_model_that_takes_as_many(flatout, axes):
+    stack = levels(6, 20, 30).reshape(2, 3, 20, 30)
+    stored = stack if axes == "ZCYX" else stack.transpose(1, 0, 2, 3)
+    tifffile.imwrite(
+        flatout.folder / "in.ome.tif", stored, photometric="minisblack", metadata={"axes": axes}
+    )
+    assert convert(flatout, "in.ome.tif", "out.tif", 3, 1, "--bands", "3,2,1")["pages"] == 2
+    assert np.array_equal(
+        tifffile.imread(flatout.folder / "out.tif"), stack[:, ::-1].transpose(0, 2, 3, 1)
+    )
+
+
+def test_of_several_series_the_first_is_run_and_a_note_says_so(flatout):
+    with tifffile.TiffWriter(flatout.folder / "in.ome.tif") as file:
+        for pixels in (levels(40, 50), levels(9, 9)):
+            file.write(pixels, photometric="rgb")
+    assert "2 series" in convert(flatout, "in.ome.tif", "out.ome.tif")["notes"][0]
+    assert np.array_equal(flatout.read_tiff("out.ome.tif"), levels(40, 50))
+
+
+def test_an_imagej_stack_keeps_its_axes_and_units(flatout):
+    stack = levels(6, 20, 30).reshape(3, 2, 20, 30)
+    described = {"axes": "ZCYX", "unit": "um", "spacing": 3.5}
+    tifffile.imwrite(
+        flatout.folder / "in.tif", stack, imagej=True, resolution=(4, 4), metadata=described
+    )
+    convert(flatout, "in.tif", "out.tif", 1, 2)
+    with tifffile.TiffFile(flatout.folder / "out.tif") as file:
+        assert np.array_equal(file.asarray(), stack.repeat(2, 2).repeat(2, 3))
+        assert (file.imagej_metadata["spacing"], file.pages[0].resolution) == (3.5, (8, 8))
+
+
+def test_a_bands_scale_is_kept_and_its_statistics_are_not(flatout):
+    items = '<Item name="SCALE" sample="0">0.01</Item><Item name="STATISTICS_MEAN">7</Item>'
+    flatout.tiff(
+        levels(9, 9, 1), extratags=[(42112, "s", 0, f"<GDALMetadata>{items}</GDALMetadata>")]
+    )
+    convert(flatout, "in.tif", "out.tif", 1)
+    assert ("SCALE" in tags_of(flatout)[42112], "STATISTICS" in tags_of(flatout)[42112]) == (
+        True,
+        False,
+    )

@@ -87,3 +87,27 @@ def test_a_row_of_large_tiles_counts_against_the_limit(flatout):
     arguments = ["run", flatout.model(light_model()), tiled, "out.tif", "--memory"]
     assert "in.tif (30000x1024) needs at least" in flatout.refusal(*arguments, "80M")
     assert flatout.json(*arguments, "160M")["peak_rss_mb"] <= 160
+
+
+def test_a_turned_photo_waits_on_the_disk(flatout):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.fromarray(image(5000, 6000)).save(flatout.folder / "in.jpg", exif=exif)
+    report = flatout.json(
+        "run", flatout.model(light_model()), "in.jpg", "out.tif", "--memory", "128M"
+    )
+    assert (report["peak_rss_mb"] <= 128, report["output_size"]["width"]) == (True, 5000)
+
+
+def test_weights_that_onnx_runtime_packs_do_not_lift_the_limit(flatout):
+    net = Builder()
+    step = net.constant(0.02), net.constant(128, np.uint8)
+    x = net.node("QuantizeLinear", "x", *step)
+    for before in (3, 64, 64):
+        weights = net.constant(net.random.integers(-9, 9, (64, before, 3, 3)), np.int8)
+        x = net.node(
+            "QLinearConv", x, *step, weights, step[0], net.constant(0, np.int8), *step, pads=[1] * 4
+        )
+    model = net.model(net.node("CumSum", net.node("DequantizeLinear", x, *step), net.ints(3)))
+    command = ["run", flatout.model(model), flatout.tiff(image(1000, 1000)), "out.tif"]
+    assert "must run whole" in flatout.refusal(*command, "--memory", "150M")

@@ -102,9 +102,10 @@ void expect_exact(graph::GraphBuilder& builder) {
   const auto [least, most] = std::ranges::minmax(expected);
   for (const Kernels& kernels : available_kernels()) {
     Picture result(graph.output());
+    Store store;
     Executor executor({graph, {}, {}}, kernels, std::make_shared<Workspace>(3));
     for (const Range columns : cut(graph.output().extent(kX), 37)) {
-      executor.run({graph.output().extent(kY), columns}, 0, image, result);
+      executor.run({graph.output().extent(kY), columns}, 0, image, result, store);
     }
     double error = 0;
     for (size_t i = 0; i < expected.size(); ++i) {

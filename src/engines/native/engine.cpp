@@ -1,26 +1,21 @@
 #include "engines/native/engine.h"
 
-#include <fmt/ranges.h>
-
-#include "core/machine.h"
+#include "engines/library.h"
+#include "engines/native/backends.h"
 #include "engines/native/session.h"
-#include "stream/cpu/kernels/kernels.h"
 
 namespace flatout::engines::native {
 namespace {
 
 records::Devices devices() {
-  return {{"native:cpu", records::DeviceKind::kCpu,
-           fmt::format("{}, {}", processor_name(), stream::cpu::available_kernels().front().name),
-           FLATOUT_VERSION}};
-}
-
-void check_target(const Target& target) {
-  if (target.device != "cpu") {
-    throw UsageError("'{}' is not a target; the native engine has cpu", target.name());
-  }
-  target.allow_only({"simd"});
-  kernels_for(target);
+  const auto find = [](const std::string& name, records::DeviceKind kind) {
+    return probe("native:" + name, kind, [&](records::Device& device) {
+      device.name = open_backend({"native", name}, 1)->device_name();
+      device.engine_version = FLATOUT_VERSION;
+      device.is_untried = name == "cuda";
+    });
+  };
+  return {find("cpu", records::DeviceKind::kCpu), find("cuda", records::DeviceKind::kAccelerator)};
 }
 
 }  // namespace
@@ -33,18 +28,6 @@ Engine engine() {
           [](const Target&) {},
           open_sessions,
           [](const Setup&) { return std::vector<std::string>(); }};
-}
-
-const stream::cpu::Kernels& kernels_for(const Target& target) {
-  const auto& available = stream::cpu::available_kernels();
-  const auto asked = target.option("simd");
-  if (!asked) return available.front();
-  std::vector<std::string> names;
-  for (const stream::cpu::Kernels& kernels : available) {
-    if (kernels.name == *asked) return kernels;
-    names.emplace_back(kernels.name);
-  }
-  throw UsageError("this processor has no simd={}; it has {}", *asked, fmt::join(names, ", "));
 }
 
 }  // namespace flatout::engines::native

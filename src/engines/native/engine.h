@@ -2,16 +2,9 @@
 
 #include "engines/session.h"
 
-namespace flatout::stream::cpu {
-struct Kernels;
-}
-
 namespace flatout::engines::native {
 
 Engine engine();
-
-// Throws UsageError if the processor lacks those that the target asks for.
-const stream::cpu::Kernels& kernels_for(const Target& target);
 
 // This many threads' fp32 multiply-adds, and their copying through memory.
 records::Peak measure_peak(int threads);

@@ -1,10 +1,10 @@
 #include "engines/native/session.h"
 
 #include "core/machine.h"
-#include "engines/native/engine.h"
+#include "engines/native/backends.h"
 #include "engines/native/runner.h"
 #include "engines/tensor_pixels.h"
-#include "stream/cpu/program.h"
+#include "stream/program.h"
 
 namespace flatout::engines::native {
 namespace {
@@ -16,17 +16,12 @@ Budget budget_for(const Setup& setup) {
 
 class Streamer : public Session {
  public:
-  Streamer(graph::Frame frame, graph::Layout layout, const Setup& setup)
+  Streamer(graph::Frame frame, graph::Layout layout, const Setup& setup,
+           const std::shared_ptr<stream::Backend>& backend, int threads)
       : frame_(std::move(frame)),
         layout_(std::move(layout)),
-        threads_(setup.target.threads_a_stream().value_or(usable_cores())),
-        streams_(setup.target.streams()),
-        kernels_(kernels_for(setup.target)),
-        program_(frame_, {kernels_,
-                          std::make_shared<stream::cpu::Workspace>(threads_),
-                          budget_for(setup),
-                          {},
-                          spill_folder()}) {
+        placement_(placement_of(setup.target, *backend, threads * setup.target.streams())),
+        program_(frame_, {backend, budget_for(setup), {}, spill_folder()}) {
     Dims dims = graph::dims_in(frame_.graph.output_layout, frame_.result());
     const int64_t batch = setup.shapes.front().front();
     if (frame_.graph.output_layout.starts_with('N')) {
@@ -50,9 +45,11 @@ class Streamer : public Session {
 
   Tensors outputs() override { return {output_}; }
 
-  records::Placement placement() override {
-    return {fmt::format("{}, {}", processor_name(), kernels_.name), records::DeviceKind::kCpu,
-            FLATOUT_VERSION, "fp32", threads_ * streams_};
+  records::Placement placement() override { return placement_; }
+
+  records::Copies copies() override {
+    const auto seconds = program_.backend().time_copies([&] { run(); });
+    return seconds ? records::Copies{(*seconds)[0], (*seconds)[1]} : records::Copies{};
   }
 
   // The stages take turns many times in a call. Each one's turns are summed.
@@ -76,7 +73,7 @@ class Streamer : public Session {
   }
 
  private:
-  records::Layer describe(const stream::cpu::Executor& executor, size_t index) const {
+  records::Layer describe(const stream::Executor& executor, size_t index) const {
     const stream::Stages& stages = executor.stages();
     const stream::Stage& stage = stages[index];
     const auto bytes = [](const Shape& shape) {
@@ -85,8 +82,9 @@ class Streamer : public Session {
     const auto items = static_cast<double>(input_.dims.front());
     const double pixels =
         stage.shape.pixels() / static_cast<double>(stage.block[kY] * stage.block[kX]);
-    records::Layer layer{stage.origin.name, stage.origin.op, executor.kernel_name(index), "CPU",
-                         "fp32"};
+    records::Layer layer{stage.origin.name, stage.origin.op, executor.kernel_name(index),
+                         placement_.kind == records::DeviceKind::kCpu ? "CPU" : "GPU",
+                         placement_.precision};
     layer.flops = items * stage.flops_per_pixel * pixels;
     layer.bytes = items * bytes(stage.shape);
     for (const stream::Source& source : stage.sources) {
@@ -97,10 +95,8 @@ class Streamer : public Session {
 
   graph::Frame frame_;
   graph::Layout layout_;
-  int threads_;
-  int streams_;
-  const stream::cpu::Kernels& kernels_;
-  stream::cpu::Program program_;
+  records::Placement placement_;
+  stream::Program program_;
   Tensor input_;
   Tensor output_;
 };
@@ -132,7 +128,12 @@ Sessions open_sessions(const Setup& setup) {
   }
   Sessions sessions;
   for (int stream = 0; stream < setup.target.streams(); ++stream) {
-    sessions.push_back(std::make_unique<Streamer>(frame, network->input_layout(), setup));
+    const int threads = setup.target.threads_a_stream().value_or(usable_cores());
+    const auto backend = open_backend(setup.target, threads);
+    if (stream == 0 && setup.target.device != "cpu" && setup.is_unwatched)
+      check_against_cpu(*network, setup.target, backend);
+    sessions.push_back(
+        std::make_unique<Streamer>(frame, network->input_layout(), setup, backend, threads));
   }
   return sessions;
 }

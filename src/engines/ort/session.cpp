@@ -61,14 +61,16 @@ Options session_entries(const Setup& setup, int stream) {
 std::shared_ptr<void> limit_arena(const Setup& setup,
                                   const std::shared_ptr<OrtMemoryInfo>& memory) {
   const OrtApi& ort = api();
-  // The arena holds the weights too, some padded to whole vectors.
-  const int64_t limit_bytes =
-      static_cast<int64_t>(setup.activation_bytes) +
-      2 * (setup.bytes ? std::ssize(*setup.bytes) : File::open_input(setup.model.path).size()) +
-      kMegabyte;
+  // The arena holds the weights too, some padded to whole vectors. Those it takes beside its
+  // regions, unchecked, and if they push it past its limit it has none any more. So they have room
+  // of their own.
+  const int64_t model_bytes =
+      setup.bytes ? std::ssize(*setup.bytes) : File::open_input(setup.model.path).size();
+  const int64_t region_bytes = static_cast<int64_t>(setup.activation_bytes) + kMegabyte;
+  const int64_t limit_bytes = region_bytes + 4 * model_bytes + 8 * kMegabyte;
   // One large region fragments least, and its pages cost nothing until they are touched.
   const auto first_region =
-      static_cast<int>(std::min<int64_t>(limit_bytes, INT32_MAX) / 4096 * 4096);
+      static_cast<int>(std::min<int64_t>(region_bytes, INT32_MAX) / 4096 * 4096);
   const auto arena = create(ort.ReleaseArenaCfg, ort.CreateArenaCfg,
                             static_cast<size_t>(limit_bytes), 0, first_region, -1);
   check(ort.CreateAndRegisterAllocator(shared_environment(), memory.get(), arena.get()));

@@ -1,10 +1,8 @@
 #include "engines/tiles/image_session.h"
 
-#include <random>
-
 #include "core/output_file.h"
 #include "core/scratch_folder.h"
-#include "engines/agreement.h"
+#include "engines/device_check.h"
 #include "engines/engines.h"
 #include "engines/tensor_pixels.h"
 
@@ -34,15 +32,8 @@ void fix_shape(Setup& setup, const Dims& dims) {
                              {.fixed = true});
 }
 
-// Drivers and providers have been known to give wrong values, and to say nothing.
 void check_against_cpu(const ImageJob& job, const Engine& engine) {
-  constexpr int64_t kSide = 32;
-  const Tensor input = Tensor::zeros(
-      ElementType::kFloat32,
-      graph::dims_in(job.network.input_layout(), job.network.frame({kSide, kSide}).graph.input()));
-  std::mt19937 random;  // NOLINT(*-msc51-cpp): any fixed picture will do.
-  std::generate_n(input.floats(), input.count(),
-                  [&] { return std::uniform_real_distribution<float>()(random); });
+  const Tensor input = trial_input(job.network);
   Setup setup = setup_for(job);
   setup.bytes = job.network.serialize();
   const Sessions device = engine.open(setup);
@@ -52,12 +43,8 @@ void check_against_cpu(const ImageJob& job, const Engine& engine) {
     session->set_inputs({input});
     session->run();
   }
-  const double tolerance = tolerance_for(device.front()->placement().precision);
-  const double error = agreement_of({device.front()->outputs()}, {cpu.front()->outputs()}, 1).error;
-  if (error <= tolerance) return;
-  throw Error(
-      "{} computes it wrongly: on a small image it differs from the CPU by {:.2g} of the range",
-      job.target.name(), error);
+  require_agreement(device.front()->outputs(), cpu.front()->outputs(), job.target,
+                    device.front()->placement().precision);
 }
 
 }  // namespace
@@ -76,7 +63,7 @@ ImageSession::ImageSession(const ImageJob& job, const Engine& engine, double act
       layout_(job.network.input_layout()),
       setup_(setup_for(job)) {
   setup_.activation_bytes = std::max(1.0, activation_bytes);
-  setup_.process_bytes = process_bytes;
+  setup_.process_bytes = job.extras.may_limit_process ? process_bytes : 0;
   const std::vector<std::string>& outputs = setup_.model.outputs;
   output_ = std::ranges::find(outputs, job.network.model().outputs.front().name) - outputs.begin();
 

@@ -131,19 +131,35 @@ Value cast(Site& site) {
   return Constant(from.dims(), from.integers());
 }
 
-Value dequantise(Site& site) {
+// The values, their scales and any zero points, shaped to be broadcast together.
+std::vector<Constant> quantisation_operands(const Site& site) {
   std::vector<Constant> operands = all_inputs(site);
   const int64_t rank = std::ssize(operands[0].dims());
   for (size_t i = 1; i < operands.size(); ++i) {
     Ints dims;
     if (operands[i].size() != 1) {
-      site.require(operands[i].dims().size() == 1, "dequantises in blocks");
+      site.require(operands[i].dims().size() == 1, "is quantised in blocks");
       dims.assign(rank - site.wrapped(site.integer("axis", 1), rank), 1);
       dims[0] = operands[i].size();
     }
     operands[i] = operands[i].reshaped(dims);
   }
-  return elementwise(site, operands, false, [](Numbers x) { return (x[0] - x[2]) * x[1]; });
+  return operands;
+}
+
+Value dequantise(Site& site) {
+  return elementwise(site, quantisation_operands(site), false,
+                     [](Numbers x) { return (x[0] - x[2]) * x[1]; });
+}
+
+Value quantise(Site& site) {
+  const Range levels = site.has(2) ? site.constant(2).type_range() : Range{0, 256};
+  site.require(!levels.empty() && site.integer("output_dtype", 0) == 0,
+               "quantises to an unusual type");
+  return elementwise(site, quantisation_operands(site), true, [&](Numbers x) {
+    const Number level = std::nearbyint(static_cast<float>(x[0]) / static_cast<float>(x[1])) + x[2];
+    return std::clamp<Number>(level, levels.begin, levels.end - 1);
+  });
 }
 
 // Of a list of sizes, as in the count of an unbiased variance.
@@ -283,6 +299,7 @@ Rules folding_rules() {
       {"Shape", [](Site& site) { return shape_constant(site, site.constant(0).dims()); }},
       {"Cast", cast},
       {"CastLike", cast},
+      {"QuantizeLinear", quantise},
       {"DequantizeLinear", dequantise},
       {"Expand", expand},
       {"Tile", tile},

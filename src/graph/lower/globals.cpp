@@ -1,5 +1,7 @@
 // Rules for tensors with one value for each channel: statistics, and what is made from them.
 
+#include <ranges>
+
 #include "graph/lower/rules.h"
 
 namespace flatout::graph {
@@ -99,7 +101,7 @@ Image with_dims(const Site& site, const Image& global, const Ints& dims) {
   if (dims == Ints{1, channels, 1, 1}) return {global.node, "NCYX"};
   if (dims == Ints{1, 1, 1, channels}) return {global.node, "NYXC"};
   Layout layout(dims.size(), 'N');
-  const auto place = std::find(dims.rbegin(), dims.rend(), channels);
+  const auto place = std::ranges::find(dims | std::views::reverse, channels);
   site.require(place != dims.rend() || dims.empty(), "splits the channels");
   if (!dims.empty()) layout.rbegin()[place - dims.rbegin()] = 'C';
   return {global.node, layout};

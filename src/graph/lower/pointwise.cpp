@@ -37,6 +37,16 @@ std::vector<float> channel_values(const Site& site, const Image& image, const Co
   return *constant.reals();
 }
 
+// One number that sums up the image has no layout of its own, so it takes that of a list.
+Image laid_out_for(Site& site, const Image& image, const Constant& constant) {
+  Ints dims = constant.dims();
+  if (!site.is_global(image) || site.shape(image).channels > 1 || constant.size() < 2 ||
+      std::ranges::max(dims) != constant.size())
+    return image;
+  dims.insert(dims.begin(), std::max(dims.size(), image.layout.size()) - dims.size(), 1);
+  return with_dims(site, widened(site, image, constant.size()), dims);
+}
+
 // The one whose layout and size the other takes when they are broadcast.
 const Image& leading(const Site& site, const Image& first, const Image& second) {
   const auto weight = [&](const Image& image) {
@@ -85,6 +95,7 @@ Rule arithmetic(Function function, std::optional<Function> reversed) {
     Image result = site.image(first);
     for (size_t i = 0; i < site.input_count(); ++i) {
       if (i == first) continue;
+      if (site.is<Constant>(i)) result = laid_out_for(site, result, site.constant(i));
       result = site.is<Image>(i)
                    ? emit_with_image(site, result, function, site.image(i))
                    : emit_with_constant(site, result, i < first ? reversed.value() : function,
@@ -151,6 +162,12 @@ Value power(Site& site) {
     if (exponent == 1) return site.image();
     if (exponent == 2) return gated(site, site.image());
     if (exponent == 3) return gated(site, gated(site, site.image()));
+    if (exponent == -1) return chain(site, {{kDivideInto, 1}});
+    if (exponent == -0.5F) return chain(site, {{kSqrt}, {kDivideInto, 1}});
+    if (exponent != std::round(exponent))
+      return chain(site, {{kLog}, {kMultiply, exponent}, {kExp}});
+    if (exponent != 0 && std::fmod(exponent, 2) == 0)
+      return chain(site, {{kAbs}, {kLog}, {kMultiply, exponent}, {kExp}});
   }
   return foreign_elementwise(site);
 }
@@ -171,9 +188,23 @@ Value batch_norm(Site& site) {
   return emit_with_constant(site, result, kAdd, *site.constant(2).reals());
 }
 
+Value scale_image(Site& site) {
+  const std::vector<float> bias = site.attribute("bias", std::vector{0.0F});
+  site.require(!bias.empty());
+  return emit_with_constant(
+      site, emit_function(site, site.planar_image(), kMultiply, site.attribute("scale", 1.0F)),
+      kAdd, bias);
+}
+
 Value cast(Site& site) {
-  constexpr int64_t kFloat32 = 1;
-  if (site.integer("to", 0) == kFloat32) return site.image();
+  enum : uint8_t { kFloat32 = 1, kUint8 = 2, kInt32 = 6, kInt64 = 7 };
+  const int64_t to = site.integer("to", 0);
+  const Node& given = site.nodes()[site.image().node];
+  const bool holds_positions =
+      is_argmax(given.op) &&
+      (to == kInt32 || to == kInt64 ||
+       (to == kUint8 && site.nodes()[given.inputs.front()].shape.channels <= 256));
+  if (to == kFloat32 || holds_positions) return site.image();
   return foreign_elementwise(site);
 }
 
@@ -271,6 +302,7 @@ Rules pointwise_rules() {
       {"Erf", single(kErf)},
       {"Pow", power},
       {"BatchNormalization", batch_norm},
+      {"ImageScaler", scale_image},
       {"Cast", cast},
       {"CastLike", cast_like},
       {"QuantizeLinear", quantise},

@@ -120,6 +120,8 @@ Image reduce_channels(Site& site, const Image& image, std::string_view op) {
   const auto negated = [&](const Image& from) { return emit_function(site, from, kMultiply, -1); };
   if (op == "ReduceMax") return across(image, AcrossChannels::Kind::kMax);
   if (op == "ReduceMin") return negated(across(negated(image), AcrossChannels::Kind::kMax));
+  if (op == "ArgMax" && site.integer("select_last_index", 0) == 0)
+    return across(image, AcrossChannels::Kind::kArgMax);
   if (op == "ReduceSum") return sum(image);
   if (op == "ReduceL2") return emit_function(site, sum(squared(site, image)), kSqrt);
   if (op == "ReduceMean")

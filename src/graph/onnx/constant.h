@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <string>
 #include <vector>
 
@@ -33,6 +34,15 @@ class Constant {
   SharedFloats reals() const;
   Ints integers() const;
 
+  // The values that its type has in the file, if that is an integer of 8 or 16 bits.
+  Range type_range() const { return type_range_; }
+  template <class Narrow>
+  static Constant of_type(Ints dims, Ints values) {
+    Constant made(std::move(dims), std::move(values));
+    made.type_range_ = {std::numeric_limits<Narrow>::min(), std::numeric_limits<Narrow>::max() + 1};
+    return made;
+  }
+
   // `dims` must hold as many elements.
   Constant reshaped(Ints dims) const;
   // Element i of the result is element indices[i] of this.
@@ -40,6 +50,7 @@ class Constant {
 
  private:
   Ints dims_;
+  Range type_range_;
   SharedFloats reals_;
   std::shared_ptr<const Ints> integers_;
 };

@@ -76,14 +76,15 @@ std::optional<Constant> decode_tensor(const TensorProto& tensor) {
     case TensorProto::INT32:
       return Constant(dims, read_values<int64_t, int32_t>(tensor, narrow, dims));
     case TensorProto::INT16:
-      return Constant(dims, read_values<int64_t, int16_t>(tensor, narrow, dims));
+      return Constant::of_type<int16_t>(dims, read_values<int64_t, int16_t>(tensor, narrow, dims));
     case TensorProto::UINT16:
-      return Constant(dims, read_values<int64_t, uint16_t>(tensor, narrow, dims));
+      return Constant::of_type<uint16_t>(dims,
+                                         read_values<int64_t, uint16_t>(tensor, narrow, dims));
     case TensorProto::INT8:
-      return Constant(dims, read_values<int64_t, int8_t>(tensor, narrow, dims));
+      return Constant::of_type<int8_t>(dims, read_values<int64_t, int8_t>(tensor, narrow, dims));
     case TensorProto::UINT8:
     case TensorProto::BOOL:
-      return Constant(dims, read_values<int64_t, uint8_t>(tensor, narrow, dims));
+      return Constant::of_type<uint8_t>(dims, read_values<int64_t, uint8_t>(tensor, narrow, dims));
     default:
       return std::nullopt;
   }

@@ -1,6 +1,9 @@
 #include "image/tiff/metadata.h"
 
+#include <charconv>
 #include <cstdlib>
+#include <pugixml.hpp>
+#include <sstream>
 
 #include "core/units.h"
 #include "image/tiff/tags.h"
@@ -15,6 +18,7 @@ enum : uint16_t {
   kKeys = 34735,
   kKeyNumbers = 34736,
   kKeyTexts = 34737,
+  kGdalXml = 42112,
   kNodata = 42113
 };
 
@@ -24,16 +28,35 @@ std::string blob_of(const Handle& file, uint32_t id) {
   return TIFFGetField(file.get(), id, &size, &bytes) != 0 ? std::string(bytes, size) : "";
 }
 
+// They were those of other pixels.
+std::string without_statistics(const std::string& gdal_xml) {
+  pugi::xml_document document;
+  document.load_string(gdal_xml.c_str());
+  for (const pugi::xpath_node item :
+       document.select_nodes("//Item[starts-with(@name, 'STATISTICS_')]"))
+    item.parent().remove_child(item.node());
+  std::ostringstream text;
+  document.save(text, "", pugi::format_raw | pugi::format_no_declaration);
+  return text.str();
+}
+
+bool counts_microns(std::string_view imagej_text) {
+  return contains(imagej_text, "\nunit=micron") || contains(imagej_text, "\nunit=um") ||
+         contains(imagej_text, "\nunit=\\u00B5m");
+}
+
 void read_geography(const ReadAt& read, uint64_t offset, Metadata& metadata) {
   Tags tags = read_tags(read, offset, [](uint16_t id) {
     return id == kPixelScale || id == kTiePoints || id == kTransformation ||
-           (kKeys <= id && id <= kKeyTexts) || id == kNodata;
+           (kKeys <= id && id <= kKeyTexts) || id == kNodata || id == kGdalXml;
   });
   const std::string nodata = tags[kNodata].text();
   char* end = nullptr;
   if (const double value = std::strtod(nodata.c_str(), &end); end != nodata.c_str())
     metadata.nodata = value;
+  metadata.gdal_xml = without_statistics(tags[kGdalXml].text());
   tags.erase(kNodata);
+  tags.erase(kGdalXml);
   if (tags.empty()) return;
   metadata.georeference = {
       tags[kPixelScale].values<double>(),     tags[kTiePoints].values<double>(),
@@ -72,12 +95,9 @@ Metadata read_metadata(const Handle& file, const File& input) {
 
   const std::string_view description = file.text(TIFFTAG_IMAGEDESCRIPTION);
   const auto unit = file.tag<uint16_t>(TIFFTAG_RESOLUTIONUNIT);
-  const bool is_imagej_micron =
-      description.starts_with("ImageJ=") &&
-      (contains(description, "unit=micron") || contains(description, "unit=um") ||
-       contains(description, "unit=\\u00B5m"));
+  if (description.starts_with("ImageJ=")) metadata.imagej_text = description;
   double per_inch = unit == RESUNIT_CENTIMETER ? 2.54 : 1;
-  if (unit == RESUNIT_NONE) per_inch = is_imagej_micron ? 25400 : 0;
+  if (unit == RESUNIT_NONE) per_inch = counts_microns(metadata.imagej_text) ? 25400 : 0;
   const PerAxis<double> resolution{per_inch * file.tag<float>(TIFFTAG_YRESOLUTION),
                                    per_inch * file.tag<float>(TIFFTAG_XRESOLUTION)};
   if (resolution[kY] > 0 && resolution[kX] > 0) metadata.pixels_per_inch = resolution;
@@ -88,12 +108,22 @@ Metadata read_metadata(const Handle& file, const File& input) {
   return metadata;
 }
 
+void read_imagej_stack(Handover& handover) {
+  const std::string& text = handover.metadata.value().imagej_text;
+  constexpr std::string_view kKey = "\nchannels=";
+  if (const size_t at = text.find(kKey); at != std::string::npos)
+    std::from_chars(text.data() + at + kKey.size(), text.data() + text.size(),
+                    handover.channel_pages.count);
+}
+
 void write_metadata(const Handle& file, const Metadata& metadata) {
   if (metadata.pixels_per_inch) {
-    file.set(TIFFTAG_RESOLUTIONUNIT, RESUNIT_INCH);
-    file.set(TIFFTAG_YRESOLUTION, (*metadata.pixels_per_inch)[kY]);
-    file.set(TIFFTAG_XRESOLUTION, (*metadata.pixels_per_inch)[kX]);
+    const bool is_in_microns = counts_microns(metadata.imagej_text);
+    file.set(TIFFTAG_RESOLUTIONUNIT, is_in_microns ? RESUNIT_NONE : RESUNIT_INCH);
+    file.set(TIFFTAG_YRESOLUTION, (*metadata.pixels_per_inch)[kY] / (is_in_microns ? 25400 : 1));
+    file.set(TIFFTAG_XRESOLUTION, (*metadata.pixels_per_inch)[kX] / (is_in_microns ? 25400 : 1));
   }
+  set_list(file, kGdalXml, TIFF_ASCII, metadata.gdal_xml);
   for (const auto& [id, blob] : {std::pair(TIFFTAG_ICCPROFILE, &metadata.icc_profile),
                                  std::pair(TIFFTAG_XMLPACKET, &metadata.xmp)}) {
     if (!blob->empty()) file.set(id, static_cast<uint32_t>(blob->size()), blob->data());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "image/codec.h"
 #include "image/tiff/handle.h"
 
 namespace flatout::image::tiff {
@@ -8,6 +9,10 @@ namespace flatout::image::tiff {
 Metadata read_metadata(const Handle& file, const File& input);
 // Before the image's pixels. Leaves out the OME-XML, which only a file's first image has.
 void write_metadata(const Handle& file, const Metadata& metadata);
+
+// These fill in which pages are channels. Of an OME file, only the first series is kept.
+void read_ome_stack(Handover& handover);
+void read_imagej_stack(Handover& handover);
 
 // The pixel size that OME-XML gives, if it does.
 std::optional<PerAxis<double>> ome_pixels_per_inch(const std::string& xml);

@@ -23,13 +23,23 @@ void remove_all(pugi::xml_node parent, const char* name) {
   while (!parent.child(name).empty()) parent.remove_child(name);
 }
 
+int64_t planes_of(pugi::xml_node pixels) {
+  return pixels.attribute("SizeC").as_int() /
+         std::max(1, pixels.child("Channel").attribute("SamplesPerPixel").as_int());
+}
+
+std::string text_of(const pugi::xml_document& document) {
+  std::ostringstream text;
+  document.save(text, "", pugi::format_raw);
+  return text.str();
+}
+
 // The planes of each channel, or 0 if this doesn't describe just these pages.
 int64_t channel_planes(const pugi::xml_document& document, int64_t pages) {
   const pugi::xml_node image = document.child("OME").child("Image");
   const pugi::xml_node pixels = image.child("Pixels");
   const auto size = [&](const char* name) { return int64_t{pixels.attribute(name).as_int()}; };
-  const int64_t planes =
-      size("SizeC") / std::max(1, pixels.child("Channel").attribute("SamplesPerPixel").as_int());
+  const int64_t planes = planes_of(pixels);
   return image.next_sibling("Image").empty() && planes > 0 && pages % planes == 0 &&
                  pages / planes == size("SizeZ") * size("SizeT")
              ? planes
@@ -37,6 +47,31 @@ int64_t channel_planes(const pugi::xml_document& document, int64_t pages) {
 }
 
 }  // namespace
+
+void read_ome_stack(Handover& handover) {
+  std::string& xml = handover.metadata.value().ome_xml;
+  pugi::xml_document document;
+  document.load_string(xml.c_str());
+  const pugi::xml_node first = document.child("OME").child("Image");
+  const pugi::xml_node pixels = first.child("Pixels");
+  const int64_t channels = planes_of(pixels);
+  const double pages = static_cast<double>(channels) * pixels.attribute("SizeZ").as_int() *
+                       pixels.attribute("SizeT").as_int();
+  if (channels < 1 || pages < 1 || pages > static_cast<double>(handover.pages.size())) return;
+  if (!first.next_sibling("Image").empty()) {
+    int series = 1;
+    while (document.child("OME").remove_child(first.next_sibling("Image"))) ++series;
+    handover.notes.push_back(fmt::format("it holds {} series, and only the first was run", series));
+    handover.pages.resize(static_cast<size_t>(pages));
+    xml = text_of(document);
+  }
+  handover.channel_pages.count = channels;
+  const std::string_view order = pixels.attribute("DimensionOrder").value();
+  for (const char axis : order.substr(0, order.find('C'))) {
+    if (axis == 'Z' || axis == 'T')
+      handover.channel_pages.stride *= pixels.attribute(axis == 'Z' ? "SizeZ" : "SizeT").as_int();
+  }
+}
 
 std::optional<PerAxis<double>> ome_pixels_per_inch(const std::string& xml) {
   static const std::map<std::string, double> microns{{"", 1},      {"µm", 1},   {"um", 1},
@@ -94,9 +129,7 @@ std::string ome_xml_for(const ImageInfo& info, int64_t pages) {
       set(pixels, kPixelSizes[axis],
           fmt::format("{:.12g}", kMicronsPerInch / (*resolution)[axis]).c_str());
   }
-  std::ostringstream text;
-  document.save(text, "", pugi::format_raw);
-  return text.str();
+  return text_of(document);
 }
 
 }  // namespace flatout::image::tiff

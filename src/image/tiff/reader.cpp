@@ -38,7 +38,7 @@ Size size_of(const Handle& file) {
 
 class TiffReader : public Reader {
  public:
-  TiffReader(const Handle& file, fs::path path, const Selection& selection, Handover found,
+  TiffReader(const Handle& file, fs::path path, const Selection& selection, Metadata metadata,
              int64_t stored_bytes)
       : input_(File::open_input(path)),
         path_(std::move(path)),
@@ -46,8 +46,7 @@ class TiffReader : public Reader {
         height_(size_of(file)[kY]),
         piece_(piece_size(file)) {
     info_ = {size_of(file), file.tag<uint16_t>(TIFFTAG_SAMPLESPERPIXEL), has_alpha(file),
-             plain_type(file).value(), std::move(found.metadata.value())};
-    pages_ = std::move(found.pages);
+             plain_type(file).value(), std::move(metadata)};
     select_region(selection, path_);
     if (has_separate_planes(file)) planes_ = info_.bands;
     by_rows_ = decodes_by_rows(file) &&
@@ -158,6 +157,10 @@ std::unique_ptr<Reader> open(const fs::path& path, const Selection& selection, H
   handover.directory = level.directory;
   handover.subdirectory = level.subdirectory;
   handover.metadata = read_metadata(largest, input);
+  if (!handover.pages.empty()) {
+    read_ome_stack(handover);
+    read_imagej_stack(handover);
+  }
   handover.metadata->reframe({}, scale_between(size_of(largest), size_of(file)));
   const int64_t stored_bytes = largest_stored_piece(file, input, path);
   if (const auto scheme = file.tag<uint16_t>(TIFFTAG_COMPRESSION);
@@ -166,7 +169,7 @@ std::unique_ptr<Reader> open(const fs::path& path, const Selection& selection, H
                 scheme);
   }
   if (plain_type(file))
-    return std::make_unique<TiffReader>(file, path, selection, std::move(handover), stored_bytes);
+    return std::make_unique<TiffReader>(file, path, selection, *handover.metadata, stored_bytes);
   require_fit_for_vips(file, path);
   // It would be the number of a colour, or a value before its inversion.
   handover.metadata->nodata.reset();

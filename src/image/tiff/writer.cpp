@@ -44,8 +44,8 @@ void halve(const ImageInfo& info, const std::byte* upper, const std::byte* lower
         float mean = 0;
         for (const Sample* row : rows)
           mean += (static_cast<float>(row[at]) + static_cast<float>(row[at + next])) / 4;
-        *out++ = mixes ? static_cast<Sample>(std::is_integral_v<Sample> ? std::rint(mean) : mean)
-                       : rows[0][at];
+        if constexpr (std::is_integral_v<Sample>) mean = std::rint(mean);
+        *out++ = mixes ? static_cast<Sample>(mean) : rows[0][at];
       }
     }
   });
@@ -62,6 +62,9 @@ class TiffWriter : public Writer {
     std::vector<ImageInfo> levels{info};
     while (encoding_.is_pyramid && std::ranges::max(levels.back().size) > kTileSide)
       levels.push_back(halved(levels.back()));
+    if (is_ome_ || encoding_.is_pyramid) levels.front().metadata.imagej_text.clear();
+    if (const std::string& text = levels.front().metadata.imagej_text; !text.empty())
+      tiff_->set(TIFFTAG_IMAGEDESCRIPTION, text.c_str());
     if (is_first && is_ome_)
       tiff_->set(TIFFTAG_IMAGEDESCRIPTION, ome_xml_for(info, encoding_.pages).c_str());
     // OME-TIFF wants the levels below their page; OpenSlide and GDAL, after it.

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/units.h"
+#include "image/turner.h"
 #include "image/vips/library.h"
 
 namespace flatout::image::vips {
@@ -34,7 +35,6 @@ class VipsReader : public Reader {
       : path_(std::move(path)), file_(File::open_input(path_)) {
     handover.is_slide ? load_slide(selection) : load(selection, handover);
     working_bytes_ += handover.extra_bytes + decoding_bytes();
-    pages_ = handover.pages;
     convert_to_rgb();
     describe();
     if (handover.is_slide) take_pixel_size(selection.level);
@@ -43,13 +43,10 @@ class VipsReader : public Reader {
   }
 
   void read(Range rows, std::byte* to) override {
-    if (rows.begin == 0 && is_turned()) {
-      apply([&](VipsImage** out) {
-        return (*out = vips_image_copy_memory(image_.get())) == nullptr ? -1 : 0;
-      });
-      apply([&](VipsImage** out) { return vips_autorot(image_.get(), out, nullptr); });
-    }
-    copy_rows(rows, to);
+    if (rows.begin == 0 && is_turned()) turn();
+    turner_ ? turner_->read(
+                  {rows.shifted(origin_[kY]), Range{0, info_.size[kX]}.shifted(origin_[kX])}, to)
+            : copy_rows(rows, to);
     // The JPEG loader reports its warnings only when it is closed.
     if (rows.end == info_.size[kY]) image_.reset();
     if (const std::string warning = take_damage_warning(); !warning.empty()) throw damaged(warning);
@@ -142,6 +139,20 @@ class VipsReader : public Reader {
     }
   }
 
+  void turn() {
+    const Owned<VipsRegion> region(vips_region_new(image_.get()));
+    turner_.emplace(Size{image_->Ysize, image_->Xsize}, info_.pixel_bytes(),
+                    vips_image_get_orientation(image_.get()));
+    for (const Range rows : cut({0, image_->Ysize}, Turner::kStripRows)) {
+      const VipsRect wanted{0, static_cast<int>(rows.begin), image_->Xsize,
+                            static_cast<int>(rows.size())};
+      check(vips_region_prepare(region.get(), &wanted));
+      turner_->put(
+          rows, reinterpret_cast<const std::byte*>(VIPS_REGION_ADDR(region.get(), 0, rows.begin)),
+          static_cast<int64_t>(VIPS_REGION_LSKIP(region.get())));
+    }
+  }
+
   void prepare(VipsRegion& region, Range rows) const {
     const VipsRect wanted{static_cast<int>(origin_[kX]), static_cast<int>(rows.begin),
                           static_cast<int>(info_.size[kX]), static_cast<int>(rows.size())};
@@ -177,12 +188,12 @@ class VipsReader : public Reader {
 
   // These are held whole: a progressive JPEG as 16-bit coefficients, the others as pixels.
   double decoding_bytes() const {
-    const int64_t copies = (is_turned() ? 1 : 0) +
-                           (is_set("interlaced") || is_set("jpeg-multiscan") ? 2 : 0) +
-                           whole_copies_;
+    const int64_t copies =
+        (is_set("interlaced") || is_set("jpeg-multiscan") ? 2 : 0) + whole_copies_;
     const int64_t height = image_->Ysize;
-    return static_cast<double>(VIPS_IMAGE_SIZEOF_LINE(image_.get())) *
-           static_cast<double>(copies * height + std::min(kRowsHeld, 2 * height));
+    return (is_turned() ? Turner::kMostHeldBytes : 0.0) +
+           static_cast<double>(VIPS_IMAGE_SIZEOF_LINE(image_.get())) *
+               static_cast<double>(copies * height + std::min(kRowsHeld, 2 * height));
   }
   bool is_turned() const { return vips_image_get_orientation(image_.get()) > 1; }
 
@@ -245,6 +256,7 @@ class VipsReader : public Reader {
   File file_;
   std::string_view format_;
   Owned<VipsImage> image_;
+  std::optional<Turner> turner_;
   int64_t whole_copies_ = 0;  // That the format's decoder holds.
   bool is_converted_ = false;
 };

@@ -122,7 +122,9 @@ void Executor::lay_out_rings(const Schedule& schedule) {
   for (const auto& layer : layers_) layer->begin_rectangle(*workspace_);
 }
 
-void Executor::run(Rect area, double step_bytes, PixelSource& source, PixelSink& sink) {
+void Executor::run(Rect area, double step_bytes, PixelSource& source, PixelSink& sink,
+                   Store& store) {
+  workspace_->store = &store;
   if (!is_loaded_) load();
   lay_out_scratch();
   const Schedule schedule(

@@ -1,32 +1,30 @@
 #pragma once
 
 #include "core/pages.h"
-#include "graph/network.h"
+#include "stream/backend.h"
 #include "stream/cpu/layers/layer.h"
 
 namespace flatout::stream::cpu {
 
-// Streams rectangles of one framed image through its network. All threads work on the same step, so
-// neither the memory nor the recomputed halo grows with their number.
-class Executor {
+// All threads work on the same step, so neither the memory nor the recomputed halo grows with their
+// number.
+class Executor : public stream::Executor {
  public:
-  // Allocates little: the weights are packed when the first rectangle runs.
   Executor(const graph::Frame& frame, const Kernels& kernels, std::shared_ptr<Workspace> workspace);
 
-  const Stages& stages() const { return stages_; }
-  std::span<const Traits> traits() const { return traits_; }
-  // The memory that it takes whatever the plan. Scratch is the workspace's.
-  double weight_bytes() const { return static_cast<double>(needs_.weights) * sizeof(float); }
-  double scratch_bytes() const { return static_cast<double>(scratch_floats()) * sizeof(float); }
-  // The size of step that keeps every thread busy.
-  double step_bytes() const;
-
-  // `area` is in the image's result.
-  void run(Rect area, double step_bytes, PixelSource& source, PixelSink& sink);
-
-  std::string kernel_name(size_t stage) const;
-  // The time that each stage has taken since the last call. The first call starts the clocks.
-  std::vector<double> take_stage_seconds();
+  const Stages& stages() const override { return stages_; }
+  std::span<const Traits> traits() const override { return traits_; }
+  double weight_bytes() const override {
+    return static_cast<double>(needs_.weights) * sizeof(float);
+  }
+  double scratch_bytes() const override {
+    return static_cast<double>(scratch_floats()) * sizeof(float);
+  }
+  double step_bytes() const override;
+  void run(Rect area, double step_bytes, PixelSource& source, PixelSink& sink,
+           Store& store) override;
+  std::string kernel_name(size_t stage) const override;
+  std::vector<double> take_stage_seconds() override;
 
  private:
   int64_t scratch_floats() const;
@@ -47,5 +45,7 @@ class Executor {
   std::shared_ptr<Workspace> workspace_;
   std::vector<double> stage_seconds_;
 };
+
+std::shared_ptr<Backend> make_backend(const Kernels& kernels, int threads);
 
 }  // namespace flatout::stream::cpu

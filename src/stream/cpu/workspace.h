@@ -1,15 +1,13 @@
 #pragma once
 
-#include <mutex>
 #include <vector>
 
 #include "core/pixels.h"
-#include "core/spill.h"
 #include "core/team.h"
 #include "stream/cpu/kernels/kernels.h"
 #include "stream/cpu/ring.h"
-#include "stream/passes.h"
 #include "stream/stages.h"
+#include "stream/store.h"
 
 namespace flatout::stream::cpu {
 
@@ -55,14 +53,6 @@ struct alignas(128) Worker {
     }
     return {channels, ring.lanes};
   }
-};
-
-// What one pass leaves for later ones.
-struct Store {
-  std::map<int, Stored> places;
-  std::optional<Spill> pixels;
-  std::mutex mutex;
-  std::map<int, std::vector<Moments>> moments;  // By node, then by channel.
 };
 
 // The weights of a list of stages, as the layers have laid them out.

@@ -106,6 +106,20 @@ void normalise(float epsilon, const float* from, int64_t from_stride, int64_t ch
   }
 }
 
+void find_greatest(const float* from, int64_t from_stride, int64_t channels, float* out,
+                   int64_t count) {
+  for (int64_t x = 0; x < count; ++x, from += kLanes, out += kLanes) {
+    float most = from[0];
+    int64_t position = 0;
+    for (int64_t c = 1; c < channels; ++c) {
+      const float value = from[c / kLanes * from_stride + c % kLanes];
+      position = value > most ? c : position;
+      most = std::max(most, value);
+    }
+    store(splat(static_cast<float>(position)), out);
+  }
+}
+
 void summarise(const float* HWY_RESTRICT pixels, int64_t count, Moments* moments) {
   using Wide = hn::ScalableTag<double>;
   constexpr int64_t kWideLanes = hn::MaxLanes(Wide());
@@ -137,6 +151,7 @@ void across_channels(graph::AcrossChannels op, const float* from, int64_t from_s
                      int64_t channels, float* out, int64_t out_stride, int64_t count) {
   using Kind = graph::AcrossChannels::Kind;
   const Kind kind = op.kind;
+  if (kind == Kind::kArgMax) return find_greatest(from, from_stride, channels, out, count);
   if (kind == Kind::kNormalise)
     return normalise(op.epsilon, from, from_stride, channels, out, out_stride, count);
   const int64_t planes = ceil_div(channels, kLanes);

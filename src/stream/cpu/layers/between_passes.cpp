@@ -5,11 +5,6 @@
 namespace flatout::stream::cpu {
 namespace {
 
-int64_t offset_of(const Stored& place, int64_t y, int64_t x) {
-  return place.offset + (y * place.shape.size[kX] + x) * place.shape.channels *
-                            static_cast<int64_t>(sizeof(float));
-}
-
 // visit(a vector in the ring, the same channels among pixels that lie side by side, how many).
 template <class Visit>
 void for_each_vector(const Ring& ring, int64_t y, Range columns, int64_t channels,
@@ -45,7 +40,7 @@ class KeepLayer : public Layer {
                           });
           Store& store = *workspace.store;
           store.pixels->write(
-              offset_of(store.places.at(keep.node), y, columns.begin),
+              store.offset_of(keep.node, y, columns.begin),
               std::as_bytes(std::span(worker.scratch, columns.size() * channels())));
         });
   }
@@ -60,10 +55,7 @@ class KeepLayer : public Layer {
       kernels().summarise(in_ring(workspace).at(y, plane, columns.begin), columns.size(),
                           &own[plane * lanes()]);
     }
-    const std::scoped_lock lock(workspace.store->mutex);
-    std::vector<Moments>& total = workspace.store->moments[node];
-    total.resize(channels());
-    for (int64_t c = 0; c < channels(); ++c) total[c].add(own[c]);
+    workspace.store->add_moments(node, std::span(own).first(channels()));
   }
 };
 
@@ -85,11 +77,11 @@ class LoadLayer : public RowLayer {
   void compute(int64_t y, Range columns, const Workspace& workspace,
                Worker& worker) const override {
     const Store& store = *workspace.store;
-    const Stored& place = store.places.at(std::get<graph::Input>(stage().op).stored.value());
+    const int node = std::get<graph::Input>(stage().op).stored.value();
     store.pixels->read(
-        offset_of(place, y, columns.begin),
-        std::as_writable_bytes(std::span(worker.scratch, columns.size() * place.shape.channels)));
-    for_each_vector(out_ring(workspace), y, columns, place.shape.channels, worker.scratch,
+        store.offset_of(node, y, columns.begin),
+        std::as_writable_bytes(std::span(worker.scratch, columns.size() * stage().shape.channels)));
+    for_each_vector(out_ring(workspace), y, columns, stage().shape.channels, worker.scratch,
                     [](float* vector, const float* packed, int64_t count) {
                       std::copy_n(packed, count, vector);
                     });
@@ -104,14 +96,8 @@ class ValuesLayer : public RowLayer {
   void compute(int64_t /*y*/, Range /*columns*/, const Workspace& workspace,
                Worker& worker) const override {
     const Samples pixel = worker.samples(out_ring(workspace), stage().shape.channels, 0, 0);
-    const auto* statistic = std::get_if<graph::Statistic>(&stage().op);
-    for (size_t c = 0; c < pixel.channels.size(); ++c) {
-      *pixel.channels[c] =
-          statistic == nullptr
-              ? std::get<graph::Uniform>(stage().op).values[c]
-              : static_cast<float>(
-                    workspace.store->moments.at(statistic->of)[c].statistic(statistic->kind));
-    }
+    for (size_t c = 0; c < pixel.channels.size(); ++c)
+      *pixel.channels[c] = workspace.store->value_of(stage().op, c);
   }
 };
 

@@ -15,7 +15,7 @@ class Remap : public RowLayer {
     offsets_.clear();
     weights_.clear();
     for (int64_t x = columns.begin; x < columns.end; ++x) {
-      const graph::Taps taps = taps_at(kX, x);
+      const graph::Taps taps = stage().taps(kX, x);
       if (taps.count == 0) offsets_.push_back(-1);
       for (int i = 0; i < taps.count; ++i) {
         offsets_.push_back(static_cast<int32_t>((taps.source[i] - first_input) * lanes()));
@@ -25,19 +25,11 @@ class Remap : public RowLayer {
   }
 
  private:
-  graph::Taps taps_at(Axis axis, int64_t position) const {
-    const int64_t size = stage().input_size[axis];
-    if (const auto* pad = std::get_if<graph::Pad>(&stage().op)) {
-      return pad->border[axis].taps(position, size);
-    }
-    return std::get<graph::Resize>(stage().op).resample[axis].taps(position, size);
-  }
-
   void compute(int64_t y, Range columns, const Workspace& workspace,
                Worker& /*worker*/) const override {
     const Ring& in = in_ring(workspace);
     const Ring& out = out_ring(workspace);
-    const graph::Taps rows = taps_at(kY, y);
+    const graph::Taps rows = stage().taps(kY, y);
     Interpolation from{.taps = std::max(rows.count, 1), .row_weights = rows.weight};
     const int64_t first = (columns.begin - out.columns.begin) * from.taps;
     from.offsets = &offsets_[first];

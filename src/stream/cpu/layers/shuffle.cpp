@@ -9,11 +9,8 @@ namespace {
 
 class Shuffle : public RowLayer {
  public:
-  explicit Shuffle(const LayerSpec& spec) : RowLayer(spec) {
-    if (const auto* blocks = std::get_if<graph::DepthToSpace>(&stage().op)) spread_ = blocks->block;
-    if (const auto* blocks = std::get_if<graph::SpaceToDepth>(&stage().op)) {
-      gathered_ = blocks->block;
-    }
+  explicit Shuffle(const LayerSpec& spec)
+      : RowLayer(spec), spread_(stage().spread()), gathered_(stage().gathered()) {
     for (int64_t phase = 0; phase < spread_[kY] * spread_[kX]; ++phase) {
       for (const Range channels : cut({0, stage().shape.channels}, lanes())) {
         picks_.push_back(picks_for(channels, phase));
@@ -26,25 +23,13 @@ class Shuffle : public RowLayer {
   using Place = std::pair<int64_t, int64_t>;
   using Lanes = std::array<int32_t, kMaxLanes>;
 
-  Place place_of(int64_t channel, int64_t phase) const {
-    if (const auto* blocks = std::get_if<graph::DepthToSpace>(&stage().op)) {
-      return {blocks->coarse_channel(channel, stage().shape.channels, phase), 0};
-    }
-    if (const auto* blocks = std::get_if<graph::SpaceToDepth>(&stage().op)) {
-      const int64_t inputs = in_planes().back().channels.end;
-      return blocks->channel_major ? Place{channel / blocks->area(), channel % blocks->area()}
-                                   : Place{channel % inputs, channel / inputs};
-    }
-    return {std::get<graph::Channels>(stage().op).picks[channel], 0};
-  }
-
   // The input vectors that one output vector draws on, and the lanes that it takes from each.
   std::map<Place, Lanes> picks_for(Range channels, int64_t phase) const {
     Lanes none{};
     none.fill(-1);
     std::map<Place, Lanes> picks;
     for (int64_t channel = channels.begin; channel < channels.end; ++channel) {
-      const auto [from, position] = place_of(channel, phase);
+      const auto [from, position] = stage().origin_of(channel, phase);
       const auto plane = std::ranges::upper_bound(in_planes(), from, {},
                                                   [](const Plane& in) { return in.channels.end; });
       Lanes& lanes = picks.try_emplace({plane - in_planes().begin(), position}, none).first->second;
@@ -74,8 +59,8 @@ class Shuffle : public RowLayer {
     }
   }
 
-  Size spread_{1, 1};
-  Size gathered_{1, 1};
+  Size spread_;
+  Size gathered_;
   std::vector<std::map<Place, Lanes>> picks_;  // [phase][output plane]
 };
 

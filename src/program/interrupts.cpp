@@ -1,4 +1,4 @@
-#include "cli/interrupts.h"
+#include "program/interrupts.h"
 
 #include <atomic>
 #include <csignal>

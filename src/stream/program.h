@@ -1,17 +1,16 @@
 #pragma once
 
-#include "stream/cpu/executor.h"
+#include "stream/backend.h"
 #include "stream/planner.h"
 
-namespace flatout::stream::cpu {
+namespace flatout::stream {
 
 // One framed network, planned and ready for images of its size: the passes that gather its
 // statistics, if it has any, and the one that streams the result.
 class Program {
  public:
   struct Setting {
-    const Kernels& kernels;
-    std::shared_ptr<Workspace> workspace;
+    std::shared_ptr<Backend> backend;
     Budget budget;
     std::optional<Size> rectangle;  // Of the result.
     std::filesystem::path spill_folder;
@@ -29,9 +28,10 @@ class Program {
   Program(graph::Frame frame, Setting setting);
 
   const graph::Frame& frame() const { return frame_; }
+  Backend& backend() const { return *setting_.backend; }
   const std::vector<Pass>& passes() const { return passes_; }
-  // It may be over the budget, if nothing fits.
-  double memory_bytes() const { return memory_bytes_; }
+  // Throws Error if even the smallest plan is over the budget.
+  void require_fit() const { setting_.budget.require(memory_bytes_, "streaming"); }
   int64_t disk_bytes() const { return is_on_disk_ ? stored_bytes_ : 0; }
   double rough_seconds() const;
   double gathering_share() const;
@@ -59,4 +59,4 @@ class Program {
   double memory_bytes_ = 0;
 };
 
-}  // namespace flatout::stream::cpu
+}  // namespace flatout::stream

@@ -1,13 +1,11 @@
-#include "stream/cpu/program.h"
+#include "stream/program.h"
 
 #include "stream/preparation.h"
 
-namespace flatout::stream::cpu {
+namespace flatout::stream {
 namespace {
 
 constexpr double kMostStoredInMemory = 128 * kMegabyte;
-// Rings up to this size stay for the next pass or image, uncounted.
-constexpr int64_t kLingeringRingFloats = 2 * kMegabyte;
 
 int64_t first_row_of(const Program::Pass& pass, int64_t result_row) {
   const Stages& stages = pass.executor->stages();
@@ -40,10 +38,6 @@ class Follower : public PixelSink {
   int64_t done_ = 0;
 };
 
-void free_large_rings(Workspace& workspace) {
-  if (workspace.ring_memory.size() > kLingeringRingFloats) workspace.ring_memory = {};
-}
-
 double flops_of(const graph::Graph& graph) {
   double flops = 0;
   for (const graph::Node& node : graph.nodes)
@@ -55,8 +49,9 @@ double flops_of(const graph::Graph& graph) {
 
 Program::Program(graph::Frame frame, Setting setting)
     : frame_(std::move(frame)), setting_(std::move(setting)) {
+  setting_.budget = backend().own_budget(setting_.budget);
   plan();
-  free_large_rings(*setting_.workspace);
+  backend().drop_large_rings();
 }
 
 void Program::plan() {
@@ -71,13 +66,12 @@ void Program::plan() {
   double scratch_bytes = 0;
   for (const graph::Graph& graph : cut.graphs) {
     const Rect wanted = &graph == &cut.graphs.back() ? frame_.wanted : graph.output().area();
-    passes_.push_back({std::make_unique<Executor>(graph::Frame{graph, frame_.image_offset, wanted},
-                                                  setting_.kernels, setting_.workspace),
+    passes_.push_back({backend().make_executor({graph, frame_.image_offset, wanted}),
                        frame_.image_offset, wanted});
     fixed_bytes += passes_.back().executor->weight_bytes();
     scratch_bytes = std::max(scratch_bytes, passes_.back().executor->scratch_bytes());
   }
-  setting_.workspace->packed.clear();
+  backend().drop_unused_weights();
 
   memory_bytes_ = 0;
   for (Pass& pass : passes_) {
@@ -103,7 +97,7 @@ double Program::ns_before(size_t pass) const {
 double Program::rough_seconds() const {
   // The planner's times are at the processor's peak, and without files.
   constexpr double kUsualSlowdown = 3;
-  return kUsualSlowdown * ns_before(passes_.size()) / 1e9 / setting_.workspace->team.size();
+  return kUsualSlowdown * ns_before(passes_.size()) / 1e9 / backend().speed();
 }
 double Program::gathering_share() const {
   return ns_before(passes_.size() - 1) / ns_before(passes_.size());
@@ -159,7 +153,7 @@ void Program::gather(PixelSource& source, const OnProgress& on_progress) {
     });
     run(pass, pass.wanted, source, follower);
     source.rewind();
-    free_large_rings(*setting_.workspace);
+    backend().drop_large_rings();
     if (rounds_locally_ || !has_found_flatness(pass)) continue;
     rounds_locally_ = true;
     plan();
@@ -172,9 +166,8 @@ void Program::run(Rect area, PixelSource& source, PixelSink& sink) {
 }
 
 void Program::run(Pass& pass, Rect area, PixelSource& source, PixelSink& sink) {
-  setting_.workspace->store = &store_;
   for_each_rectangle(area, pass.plan.rectangle, [&](Rect piece) {
-    pass.executor->run(piece, pass.plan.step_bytes, source, sink);
+    pass.executor->run(piece, pass.plan.step_bytes, source, sink, store_);
     if (store_.pixels) store_.pixels->check();
   });
 }
@@ -183,4 +176,4 @@ int64_t Program::first_row_needed(int64_t result_row) const {
   return first_row_of(passes_.back(), result_row);
 }
 
-}  // namespace flatout::stream::cpu
+}  // namespace flatout::stream

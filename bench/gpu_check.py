@@ -1,0 +1,145 @@
+"""What scripts/gpu-check runs. A part that fails is recorded, and the others go on."""
+
+import argparse
+import json
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from program_calls import BINARIES, bench, flatout, in_memory
+from torch_tiling import DEVICE, best_seconds
+
+MODELS = BINARIES.parent / "models"
+IS_REHEARSAL = DEVICE == "cpu"
+TARGET = "native:cpu" if IS_REHEARSAL else "native:cuda"
+SIZES = [(96, 128, 3)] if IS_REHEARSAL else [(4000, 6000, 3), (8000, 12000, 3)]
+MOST_SECONDS = 420
+Record = dict[str, Any]
+
+
+def exactness() -> Record:
+    def error(model: Path) -> float:
+        bands = flatout("inspect", model)["inputs"][0]["shape"][1]
+        cuts = ({}, {"tile": "64x48"})
+        return max(
+            in_memory(model, (152, 204, bands), "error", on=TARGET, under=(), **cut) for cut in cuts
+        )
+
+    models = sorted(MODELS.glob("small/*.onnx"))
+    with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
+        errors = dict(zip((model.stem for model in models), pool.map(error, models), strict=True))
+    for name in ("unet32", "compact64"):
+        errors[name] = in_memory(MODELS / f"{name}.onnx", SIZES[0], "error", on=TARGET, memory="6G")
+    return {"passed": max(errors.values()) <= 1e-4, "errors": errors}
+
+
+def precisions() -> Record:
+    allowed = {"fp32": 1e-4} if IS_REHEARSAL else {"tf32": 0.02, "fp16": 0.02, "bf16": 0.05}
+    errors = {
+        name: in_memory(MODELS / "unet32.onnx", (256, 384, 3), "error", on=TARGET, precision=name)
+        for name in allowed
+    }
+    return {"passed": all(errors[name] <= allowed[name] for name in allowed), "errors": errors}
+
+
+def sanitizer() -> Record:
+    if not shutil.which("compute-sanitizer"):
+        raise RuntimeError("there is no compute-sanitizer")
+    under = ["compute-sanitizer", "--error-exitcode", "9", "--report-api-errors", "no"]
+    error = in_memory(
+        MODELS / "small/nafnet_dynamo_free.onnx", (45, 67, 3), "error", under, on=TARGET, tile=32
+    )
+    return {"passed": error <= 1e-4}
+
+
+def blocking_copy() -> Record:
+    matrix = torch.rand((64, 64) if IS_REHEARSAL else (4096, 4096), device=DEVICE)
+    (matrix @ matrix).cpu()
+    with torch.profiler.profile() as profile:
+        for _ in range(5):
+            for _ in range(20):
+                product = matrix @ matrix
+            product[0].cpu()
+    with tempfile.TemporaryDirectory() as folder:
+        profile.export_chrome_trace(f"{folder}/trace.json")
+        findings = flatout("explain", f"{folder}/trace.json")["findings"]
+    return {
+        "passed": "copy-waits-for-kernels" in [each["id"] for each in findings],
+        "findings": findings,
+    }
+
+
+def webgpu() -> Record:
+    model = BINARIES.parent / "share/flatout/denoise.onnx"
+    (result,) = bench(model, "--on", "ort:webgpu", "--budget", 2)["results"]
+    figures = {name: result[name] for name in ("device", "device_kind", "items_per_second")}
+    return {"passed": result["status"] == "ok", **figures}
+
+
+def cpu_scaling() -> Record:
+    cores = len(os.sched_getaffinity(0))
+    shape = SIZES[0] if IS_REHEARSAL else (1008, 6000, 3)
+    counts = sorted({cores, *(2**i for i in range(cores.bit_length()))})
+    seconds = {
+        count: in_memory(MODELS / "unet32.onnx", shape, "image", threads=count) for count in counts
+    }
+    return {
+        "passed": True,
+        "speed_over_one_thread": {count: seconds[1] / own for count, own in seconds.items()},
+    }
+
+
+def speed(name: str, shape: tuple[int, int, int], precision: str) -> Record:
+    model = MODELS / f"{name}.onnx"
+    ours = in_memory(model, shape, "image", on=TARGET, precision=precision, memory="6G")
+    peer = best_seconds(name, shape, flatout("inspect", model), precision, 6 << 30)
+    ratio = peer["seconds"] / ours
+    return {
+        "passed": ratio >= (2 if precision == "fp16" else 1.2),
+        "ratio": ratio,
+        "seconds": ours,
+        "pytorch": peer,
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="scripts/gpu-check")
+    parser.add_argument("output", type=Path)
+    output = parser.parse_args().output
+    parts: dict[str, Callable[[], Record]] = {
+        part.__name__: part
+        for part in (exactness, precisions, sanitizer, blocking_copy, webgpu, cpu_scaling)
+    }
+    for shape in SIZES:
+        for precision in ("fp32",) if IS_REHEARSAL else ("fp16", "fp32"):
+            for name in ("unet32", "compact64"):
+                parts[f"{name} {shape[1]}x{shape[0]} {precision}"] = partial(
+                    speed, name, shape, precision
+                )
+    start = time.monotonic()
+    document: Record = {"rehearsal": IS_REHEARSAL, "devices": flatout("devices")["devices"]}
+    for name, part in parts.items():
+        try:
+            if time.monotonic() - start > MOST_SECONDS:
+                raise RuntimeError("there was no time left")
+            document[name] = part()
+        except (RuntimeError, SystemExit, ValueError) as error:
+            document[name] = {"passed": False, "error": str(error)}
+        print(
+            f"{time.monotonic() - start:4.0f} s  {name}: {'passed' if document[name]['passed'] else 'FAILED'}",
+            flush=True,
+        )
+        output.write_text(json.dumps(document, indent=2))
+    raise SystemExit(not all(document[name]["passed"] for name in parts))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,85 @@
+"""The C++ and Python interfaces beside the command line, and Dask on one worker and on two."""
+
+import statistics
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import distributed
+import numpy as np
+import onnx
+import tifffile
+
+import flatout
+import flatout.dask
+from builder import Builder
+from compare import print_heading, print_row, run_flatout, spread, write_picture
+from models import find_model
+from program_calls import ROOT, in_memory
+
+EXAMPLE = ROOT / "examples/denoise.onnx"
+ROUNDS = 5
+
+
+def seconds_of(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def in_python(model: Path, pixels: np.ndarray) -> None:
+    flatout.Model(model).run_image(pixels)
+
+
+def images(folder: Path) -> None:
+    print_heading("Model", "Image", "Command line, s", "C++ over it", "Python over it")
+    for model, width, height in [
+        (EXAMPLE, 6000, 4000),
+        (find_model("mobile", folder), 9000, 4000),
+        (EXAMPLE, 512, 512),
+    ]:
+        image = write_picture(folder / "in.tif", width, height)
+        pixels = tifffile.imread(image)
+        usual, native, python = [], [], []
+        for _ in range(ROUNDS):
+            native.append(in_memory(model, pixels.shape, "image"))
+            usual.append(width * height / 1e6 / run_flatout(model, image)["rate"])
+            python.append(seconds_of(partial(in_python, model, pixels)))
+        rates = (
+            spread([a / b for a, b in zip(usual, own, strict=True)]) for own in (native, python)
+        )
+        print_row(f"`{model.stem}`", f"{width}x{height}", f"{statistics.median(usual):.3f}", *rates)
+
+
+def tensors(folder: Path) -> None:
+    net = Builder()
+    onnx.save(net.model(net.conv("x", 3, 8), (1, 3, 8, 8)), folder / "tiny.onnx")
+    print_heading("Target", "A call in C++, over the engine's own, µs")
+    for target in ("ort:cpu", "openvino:cpu", "native:cpu"):
+        overhead = in_memory(folder / "tiny.onnx", (8, 8, 3), "tensor", on=f"{target},threads=1")
+        print_row(f"`{target}`", f"{1e6 * overhead:.2f}")
+
+
+def workers(folder: Path) -> None:
+    pixels = tifffile.imread(write_picture(folder / "in.tif", 4000, 4000))
+    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
+    with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster) as client:
+        both = list(client.scheduler_info()["workers"])
+        result = flatout.dask.map_image(EXAMPLE, pixels, chunk_px=1000)
+
+        def seconds(addresses: list[str]) -> float:
+            return seconds_of(lambda: client.compute(result, workers=addresses).result())
+
+        seconds(both)
+        print_heading("Dask", "Two workers over one")
+        print_row(
+            "`denoise`, 4000x4000", spread([seconds(both[:1]) / seconds(both) for _ in range(3)])
+        )
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        for part in (images, tensors, workers):
+            part(Path(scratch))

@@ -1,0 +1,20 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(nanobind CONFIG REQUIRED HINTS "${FLATOUT_WHEELS_DIR}/nanobind/cmake")
+nanobind_add_module(_native NB_SUPPRESS_WARNINGS bindings.cpp)
+target_link_libraries(_native PRIVATE flatout::flatout)
+target_compile_definitions(_native PRIVATE FLATOUT_VERSION="${PROJECT_VERSION}")
+
+# With PYTHONPATH=build/release/python, the checkout's package can be imported.
+set(package "${CMAKE_CURRENT_BINARY_DIR}/flatout")
+set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${package}" INSTALL_RPATH "$ORIGIN/lib")
+file(GLOB sources CONFIGURE_DEPENDS flatout/*.py)
+foreach(source ${sources})
+  cmake_path(GET source FILENAME name)
+  link_into("${package}" ${name} "${source}")
+endforeach()
+add_dependencies(flatout _native)
+
+if(SKBUILD)
+  install(TARGETS _native DESTINATION .)
+  install(FILES _flatout_program.py DESTINATION "${SKBUILD_PLATLIB_DIR}")
+endif()

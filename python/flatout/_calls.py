@@ -1,0 +1,71 @@
+"""Python's values and interrupts, as the C++ interface takes them."""
+
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from os import PathLike
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from flatout import _native
+
+Path = str | PathLike[str]
+Progress = Callable[[str, float], object]
+Result = TypeVar("Result")
+
+REPEATED = {"on", "input", "shape", "against"}
+
+
+def text_of(value: object) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, list | tuple | range | np.ndarray):
+        return ",".join(map(text_of, value))
+    return str(value)
+
+
+def option_texts(options: Mapping[str, object]) -> list[tuple[str, str]]:
+    """A list repeats an option that can be repeated, and a dict does so with NAME=VALUE."""
+    texts = []
+    for name, value in options.items():
+        if isinstance(value, Mapping):
+            value = [f"{key}={text_of(each)}" for key, each in value.items()]
+        values = value if name in REPEATED and isinstance(value, list | tuple) else [value]
+        texts += [(name.replace("_", "-"), text_of(each)) for each in values if each is not None]
+    return texts
+
+
+def as_array(given: ArrayLike) -> NDArray[Any]:
+    """Copies only what C++ can't address: another byte order, or strides within an element."""
+    array = np.asarray(given)
+    if array.dtype.isnative and array.flags.aligned:
+        return array
+    return array.astype(array.dtype.newbyteorder("="))
+
+
+def interruptible(work: Callable[[_native.Steering], Result], progress: Progress | None) -> Result:
+    """Only the main thread gets Ctrl-C, and only in Python code, so another does the work."""
+    failures: list[BaseException] = []
+
+    def show(doing: str, done: float) -> None:
+        try:
+            if progress and not failures:
+                progress(doing, done)
+        except BaseException as failure:
+            failures.append(failure)
+            steerings[0].stop()
+
+    steerings = [_native.Steering(show if progress else None)]
+    try:
+        with ThreadPoolExecutor(1) as pool:
+            try:
+                return pool.submit(work, steerings[0]).result()
+            except KeyboardInterrupt:
+                steerings[0].stop()
+                raise
+    finally:
+        # The collector cannot see through C++ that it and `show` hold each other.
+        steerings.clear()
+        if failures:
+            raise failures[0] from None

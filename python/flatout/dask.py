@@ -1,0 +1,130 @@
+"""flatout on a Dask cluster. Each worker needs flatout, and the model's file at the same path."""
+
+import functools
+import math
+import os
+import threading
+from collections.abc import Iterable
+from typing import Any
+
+import dask.array
+import numpy as np
+from dask.delayed import Delayed, delayed
+from numpy.typing import NDArray
+
+import flatout
+from flatout._calls import Path, option_texts
+
+Texts = tuple[tuple[str, str], ...]
+
+# They need all of the image, or trade exactness away.
+WHOLE_IMAGE_OPTIONS = ("percentiles", "approximate", "halo", "region", "level")
+# Large beside most halos, and small enough to share out.
+USUAL_CHUNK_PX = 2048
+# Colour beside a luma model is enlarged by a cubic filter.
+LEAST_HALO_PX = 3
+
+
+@functools.lru_cache(maxsize=64)
+def _opened(file: str, version: int, texts: Texts, thread: int) -> flatout.Model:
+    """One for each of a worker's threads, and each version of the file."""
+    options: dict[str, Any] = {}
+    for name, text in texts:
+        options.setdefault(name, []).append(text)
+    return flatout.Model(file, **options)
+
+
+def _model(file: str, version: int, texts: Texts) -> flatout.Model:
+    return _opened(file, version, texts, threading.get_ident())
+
+
+def _recipe(model: Path, options: dict[str, object]) -> tuple[str, int, Texts]:
+    """Dask runs a task for each core, so by default each has one thread."""
+    file = os.path.abspath(model)  # noqa: PTH100
+    return file, os.stat(file).st_mtime_ns, tuple(option_texts({"threads": 1, **options}))  # noqa: PTH116
+
+
+def _cuts(size: int, length: int, least: int) -> tuple[int, ...]:
+    """The last chunk takes the remainder in, if that is under `least`."""
+    count = max(1, (size + length - least) // length)
+    return (length,) * (count - 1) + (size - length * (count - 1),)
+
+
+def _run_block(
+    block: NDArray[Any],
+    recipe: tuple[str, int, Texts],
+    margins: tuple[int, int],
+    sizes: list[tuple[int, ...]],
+    block_id: tuple[int, ...],
+) -> NDArray[Any]:
+    result = _model(*recipe).run_image(block)
+    top, left = (margin if at > 0 else 0 for margin, at in zip(margins, block_id, strict=False))
+    return result[top : top + sizes[0][block_id[0]], left : left + sizes[1][block_id[1]]]
+
+
+def map_image(
+    model: Path,
+    image: Any,
+    *,
+    chunk_px: int | None = None,
+    channels_first: bool = False,
+    **options: object,
+) -> dask.array.Array:
+    """What `Model.run_image` gives on the whole of a Dask, Zarr or NumPy array, lazily.
+
+    Chunks are about `chunk_px` a side, or else the array's own up to 2048. Raises flatout.Error if the model cannot
+    be cut exactly, as one with global operators cannot.
+    """
+    given = image if isinstance(image, dask.array.Array) else dask.array.from_array(image)
+    if given.ndim not in (2, 3):
+        raise flatout.UsageError(f"an image has 2 or 3 dimensions, and this has {given.ndim}")
+    for name in WHOLE_IMAGE_OPTIONS:
+        if options.get(name) is not None:
+            raise flatout.UsageError(f"'{name}' does not work on chunks")
+    pixels = given[..., None] if given.ndim == 2 else given
+    pixels = pixels.transpose(1, 2, 0) if channels_first and given.ndim == 3 else pixels
+    rows, columns, bands = pixels.shape
+
+    wiring = {name: options.get(name) for name in ("input", "output")}
+    found = flatout.inspect(model, image=f"{columns}x{rows}", **wiring)
+    if found["cutting_obstacle"] or found["halo_px"] is None:
+        why = found["cutting_obstacle"] or found["reason"]
+        raise flatout.Error(f"{model}: cannot be cut into exact chunks: {why}")
+    step, scales = found["alignment_px"], (found["scale_y"], found["scale"])
+    halo = step * math.ceil(max(found["halo_px"], LEAST_HALO_PX) / step)
+    lengths = [
+        step * math.ceil(max(chunk_px or min(own, USUAL_CHUNK_PX), halo) / step)
+        for own in pixels.chunksize[:2]
+    ]
+    cuts = [
+        _cuts(size, length, halo) for size, length in zip((rows, columns), lengths, strict=True)
+    ]
+    sizes = [
+        tuple(math.ceil(round(cut * scale, 6)) for cut in own)
+        for own, scale in zip(cuts, scales, strict=True)
+    ]
+
+    recipe = _recipe(model, options)
+    sample = _model(*recipe).run_image(np.arange(bands, dtype=pixels.dtype).reshape(1, 1, bands))
+    depth = {axis: halo if len(cuts[axis]) > 1 else 0 for axis in (0, 1)}
+    blocks = dask.array.overlap.overlap(pixels.rechunk((*cuts, bands)), depth, boundary="none")
+    margins = tuple(round(halo * scale) for scale in scales)
+    result: dask.array.Array = blocks.map_blocks(
+        functools.partial(_run_block, recipe=recipe, margins=margins, sizes=sizes),
+        chunks=(*sizes, sample.shape[2:]),
+        meta=sample[:0, :0],
+    )
+    if given.ndim == 2 and sample.shape[2] == 1:
+        return result[..., 0]
+    return result.transpose(2, 0, 1) if channels_first else result
+
+
+def _run_file(recipe: tuple[str, int, Texts], source: str, result: str) -> dict[str, Any]:
+    return _model(*recipe).run_file(source, result)
+
+
+def map_files(model: Path, pairs: Iterable[tuple[Path, Path]], **options: object) -> list[Delayed]:
+    """A task for each (source, result), which gives its report. Files are whole, so any model does."""
+    recipe = _recipe(model, options)
+    task = delayed(functools.partial(_run_file, recipe))
+    return [task(*map(os.path.abspath, pair)) for pair in pairs]

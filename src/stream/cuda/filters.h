@@ -1,0 +1,51 @@
+#pragma once
+
+#include "stream/cuda/device.h"
+
+namespace flatout::stream::cuda {
+
+// A convolution's channels as cuDNN gets them: each source, and each pixel of a block, is padded to
+// whole packs.
+class FilterLayout {
+ public:
+  FilterLayout(const Stages& stages, const Stage& stage);
+
+  int64_t inputs() const { return std::ssize(input_channels_); }
+  int64_t outputs() const { return outputs_; }
+  // One, where padding would shift the groups.
+  int64_t groups() const { return groups_; }
+  int64_t weight_count() const { return outputs_ * conv().taps() * inputs() / groups_; }
+
+  // [output][y][x][input of its group]
+  std::vector<float> weights() const;
+  // One for each output.
+  std::vector<float> each(float ConvChannel::* field) const;
+
+  // Whether both have the same weights in the same places.
+  bool operator==(const FilterLayout& other) const;
+
+ private:
+  const graph::Conv& conv() const { return std::get<graph::Conv>(stage_.op); }
+  const ConvChannel* channel_at(int64_t output) const;
+
+  Stage stage_;
+  std::vector<int64_t> input_channels_;  // The model's own, or -1 for padding.
+  int64_t group_inputs_ = 0;
+  int64_t group_outputs_;
+  int64_t outputs_;
+  int64_t groups_ = 1;
+};
+
+// A convolution's constants on the device.
+struct Filters {
+  // Throws Error if they don't fit the device's precision.
+  Filters(FilterLayout from, const Device& device);
+
+  FilterLayout layout;
+  DeviceMemory weights;
+  DeviceMemory fused_bias;  // These two have the activations' type, and the others are floats.
+  DeviceMemory bias;
+  DeviceMemory slope;
+};
+
+}  // namespace flatout::stream::cuda
