@@ -28,7 +28,7 @@ Record = dict[str, Any]
 def exactness() -> Record:
     def error(model: Path) -> float:
         bands = flatout("inspect", model)["inputs"][0]["shape"][1]
-        cuts = ({}, {"tile": "64x48"})
+        cuts: list[Record] = [{}, {"tile": "64x48"}]
         return max(
             in_memory(model, (152, 204, bands), "error", on=TARGET, under=(), **cut) for cut in cuts
         )
@@ -133,10 +133,7 @@ def main() -> None:
             document[name] = part()
         except (RuntimeError, SystemExit, ValueError) as error:
             document[name] = {"passed": False, "error": str(error)}
-        print(
-            f"{time.monotonic() - start:4.0f} s  {name}: {'passed' if document[name]['passed'] else 'FAILED'}",
-            flush=True,
-        )
+print(f"{time.monotonic() - start:4.0f} s  {name}: passed={document[name]['passed']}")
         output.write_text(json.dumps(document, indent=2))
     raise SystemExit(not all(document[name]["passed"] for name in parts))
 

@@ -11,6 +11,7 @@ import distributed
 import numpy as np
 import onnx
 import tifffile
+import zarr
 
 import flatout
 import flatout.dask
@@ -64,19 +65,17 @@ def tensors(folder: Path) -> None:
 
 def workers(folder: Path) -> None:
     pixels = tifffile.imread(write_picture(folder / "in.tif", 4000, 4000))
-    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
-    with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster) as client:
-        both = list(client.scheduler_info()["workers"])
-        result = flatout.dask.map_image(EXAMPLE, pixels, chunk_px=1000)
+    stored = zarr.create_array(folder / "in.zarr", data=pixels, chunks=(1000, 1000, 3))
+    result = flatout.dask.map_image(EXAMPLE, stored, chunk_px=1000)
 
-        def seconds(addresses: list[str]) -> float:
-            return seconds_of(lambda: client.compute(result, workers=addresses).result())
+    def seconds(count: int) -> float:
+        options = {"n_workers": count, "threads_per_worker": 1, "dashboard_address": None}
+        with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster):
+            result[:1000].compute()
+            return seconds_of(result.compute)
 
-        seconds(both)
-        print_heading("Dask", "Two workers over one")
-        print_row(
-            "`denoise`, 4000x4000", spread([seconds(both[:1]) / seconds(both) for _ in range(3)])
-        )
+    print_heading("Dask", "Two workers over one")
+    print_row("`denoise`, 4000x4000", spread([seconds(1) / seconds(2) for _ in range(3)]))
 
 
 if __name__ == "__main__":

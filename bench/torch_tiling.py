@@ -132,7 +132,7 @@ def best_seconds(
     for layout, (side, batch) in itertools.product(
         layouts, ((1024, 1), (1024, 4), (1536, 1), (2048, 1), (3072, 1))
     ):
-        network = {"unet32": Unet32, "compact64": Compact64}[name]()
+        network: Any = Unet32() if name == "unet32" else Compact64()
         network.to(DEVICE, torch.half if precision == "fp16" else torch.float, memory_format=layout)
         run = tiler(network, image, result, geometry, side, batch, layout)
         with contextlib.suppress(torch.OutOfMemoryError):

@@ -1,4 +1,4 @@
-"""Usage: fetch.py LIST VENV. Adds to a virtual environment what requirements/LIST.txt cannot."""
+"""Usage: fetch.py build|test|headers|board FOLDER. Fetches from conda-forge what pip cannot."""
 
 import asyncio
 import os
@@ -24,11 +24,10 @@ async def fetch_onnxruntime_headers(folder: Path, scratch: Path) -> None:
         shutil.copy(header, folder)
 
 
-async def fetch_software_adapter(prefix: Path, scratch: Path) -> None:
-    """A Vulkan driver on the CPU, the tests' second device. Debian 12's is too old for WebGPU."""
+async def fetch_packages(wanted: list[str], prefix: Path, scratch: Path) -> None:
     packages = await rattler.solve(
         ["conda-forge"],
-        ["mesa-lavapipe 26.2.*"],
+        wanted,
         gateway=rattler.Gateway(scratch),
         virtual_packages=rattler.VirtualPackage.detect(),
     )
@@ -36,15 +35,19 @@ async def fetch_software_adapter(prefix: Path, scratch: Path) -> None:
     await rattler.install(packages, prefix, cache_dir=scratch, show_progress=False)
 
 
-def main(requirements: str, venv: Path) -> None:
+def main(purpose: str, folder: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        if requirements in ("build", "headers"):
-            asyncio.run(fetch_onnxruntime_headers(venv / "onnxruntime/include", Path(scratch)))
-        if requirements == "build":
-            (venv / "wheels").unlink(missing_ok=True)
-            (venv / "wheels").symlink_to(os.path.relpath(sysconfig.get_path("platlib"), venv))
-        if requirements == "test":
-            asyncio.run(fetch_software_adapter(venv / "lavapipe", Path(scratch)))
+        if purpose in ("build", "headers"):
+            asyncio.run(fetch_onnxruntime_headers(folder / "onnxruntime/include", Path(scratch)))
+        if purpose == "build":
+            (folder / "wheels").unlink(missing_ok=True)
+            (folder / "wheels").symlink_to(os.path.relpath(sysconfig.get_path("platlib"), folder))
+        if purpose == "test":
+            # The tests' second device. Debian 12's software Vulkan driver is too old for WebGPU.
+            asyncio.run(fetch_packages(["mesa-lavapipe 26.2.*"], folder / "lavapipe", Path(scratch)))
+        if purpose == "board":
+            compiler = ["gxx_impl_linux-aarch64 14.*", "sysroot_linux-aarch64 2.17.*"]
+            asyncio.run(fetch_packages(compiler, folder, Path(scratch)))
 
 
 if __name__ == "__main__":

@@ -1,27 +1,8 @@
-find_package(cereal REQUIRED)
-find_package(CLI11 REQUIRED)
-find_package(fmt REQUIRED)
-find_package(hwy REQUIRED)
-find_package(nlohmann_json REQUIRED)
-
-find_package(PkgConfig REQUIRED)
-find_package(Protobuf REQUIRED)
-find_package(pugixml REQUIRED)
-find_package(simdjson REQUIRED)
-find_package(SQLite3 REQUIRED)
-find_package(Threads REQUIRED)
-find_package(tomlplusplus REQUIRED)
-find_package(ZLIB REQUIRED)
-pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
-find_library(CSV_LIBRARY csv REQUIRED)
-find_library(ONNX_PROTO_LIBRARY onnx_proto REQUIRED)
+include("${FLATOUT_LIBRARIES}")
 find_path(ONNXRUNTIME_HEADERS onnxruntime_c_api.h REQUIRED NO_CACHE
   HINTS "${FLATOUT_ONNXRUNTIME_INCLUDE_DIR}" PATH_SUFFIXES onnxruntime)
 find_path(OPENVINO_HEADERS openvino/c/openvino.h REQUIRED NO_CACHE
   HINTS "${FLATOUT_WHEELS_DIR}/openvino/include")
-find_path(BOOST_MATH_HEADERS boost/math/distributions/students_t.hpp REQUIRED)
-find_path(FLATBUFFERS_HEADERS flatbuffers/flatbuffers.h REQUIRED)
-find_path(VULKAN_HEADERS vulkan/vulkan_core.h REQUIRED)
 find_program(FLATC flatc REQUIRED)
 
 # A static library of everything in one folder. Each part uses only those defined before it.

@@ -5,7 +5,7 @@ import math
 import os
 import threading
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, cast
 
 import dask.array
 import numpy as np
@@ -72,8 +72,8 @@ def map_image(
 ) -> dask.array.Array:
     """What `Model.run_image` gives on the whole of a Dask, Zarr or NumPy array, lazily.
 
-    Chunks are about `chunk_px` a side, or else the array's own up to 2048. Raises flatout.Error if the model cannot
-    be cut exactly, as one with global operators cannot.
+    Chunks are about `chunk_px` a side, or else the array's own up to 2048.
+    Raises flatout.Error if the model cannot be cut exactly, as one with global operators cannot.
     """
     given = image if isinstance(image, dask.array.Array) else dask.array.from_array(image)
     if given.ndim not in (2, 3):
@@ -109,14 +109,16 @@ def map_image(
     depth = {axis: halo if len(cuts[axis]) > 1 else 0 for axis in (0, 1)}
     blocks = dask.array.overlap.overlap(pixels.rechunk((*cuts, bands)), depth, boundary="none")
     margins = tuple(round(halo * scale) for scale in scales)
-    result: dask.array.Array = blocks.map_blocks(
+    result = blocks.map_blocks(
         functools.partial(_run_block, recipe=recipe, margins=margins, sizes=sizes),
         chunks=(*sizes, sample.shape[2:]),
         meta=sample[:0, :0],
     )
     if given.ndim == 2 and sample.shape[2] == 1:
-        return result[..., 0]
-    return result.transpose(2, 0, 1) if channels_first else result
+        result = result[..., 0]
+    elif channels_first:
+        result = result.transpose(2, 0, 1)
+    return cast(dask.array.Array, result)
 
 
 def _run_file(recipe: tuple[str, int, Texts], source: str, result: str) -> dict[str, Any]:
@@ -124,7 +126,7 @@ def _run_file(recipe: tuple[str, int, Texts], source: str, result: str) -> dict[
 
 
 def map_files(model: Path, pairs: Iterable[tuple[Path, Path]], **options: object) -> list[Delayed]:
-    """A task for each (source, result), which gives its report. Files are whole, so any model does."""
+    """A task for each (source, result), which gives its report. It takes any model."""
     recipe = _recipe(model, options)
     task = delayed(functools.partial(_run_file, recipe))
     return [task(*map(os.path.abspath, pair)) for pair in pairs]

@@ -11,6 +11,8 @@
 namespace flatout::report {
 namespace {
 
+constexpr size_t kWidth = 100;
+
 size_t letters_in(std::string_view text) {
   return std::ranges::count_if(text, [](unsigned char byte) { return (byte & 0xc0) != 0x80; });
 }
@@ -31,6 +33,14 @@ std::string Table::text() const {
     const size_t width = letters_in(std::ranges::max(cells, {}, letters_in));
     for (size_t row = 0; row < cells.size(); ++row) {
       const std::string padding(width - letters_in(cells[row]), ' ');
+      // A remark at the end goes below its row, if there is no room beside it.
+      if (column + 1 == rows_.front().size() && !is_right && column > 0 &&
+          letters_in(lines[row] + cells[row]) > kWidth) {
+        lines[row].erase(lines[row].find_last_not_of(' ') + 1);
+        if (!cells[row].empty()) lines[row] += "\n    " + wrapped(cells[row], 4);
+        if (lines[row].ends_with('\n')) lines[row].pop_back();
+        continue;
+      }
       lines[row] += (is_right ? padding + cells[row] : cells[row] + padding) + "  ";
     }
   }
@@ -41,7 +51,6 @@ std::string Table::text() const {
 }
 
 std::string wrapped(std::string_view text, size_t indent) {
-  constexpr size_t kWidth = 100;
   std::string lines;
   size_t line_start = 0;
   for (const std::string& word : split(printable(text), ' ')) {

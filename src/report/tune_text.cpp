@@ -151,7 +151,7 @@ std::string to_text(const records::TileTable& table, const records::Results& res
     rows.add(cells);
   }
   std::string text = fmt::format(
-      "{} within {}. A tile's size includes its halo; * divides the image evenly.\n\n{}",
+      "{} within {}.\nA tile's size includes its halo; * divides the image evenly.\n\n{}",
       format_size(table.image), format_bytes(table.memory_bytes), rows.text());
   if (!table.obstacle.empty())
     text += '\n' + wrapped("It must run whole: " + table.obstacle + ".", 0);

@@ -1,4 +1,4 @@
-"""native:cuda's own code, over a simulator of CUDA and cuDNN. scripts/gpu-check needs a real GPU."""
+"""native:cuda's own code, over a simulator of CUDA and cuDNN."""
 
 import json
 import re

@@ -93,7 +93,8 @@ def test_a_mix_shows_each_alone_and_together(flatout):
 
 
 def test_a_million_events_make_a_small_page(flatout):
-    event = '{{"ph":"X","cat":"{}","name":"{}","ts":{},"dur":{},"args":{{"device":0,"stream":7,"correlation":{}}}}}'
+    event = '{{"ph":"X","cat":"{}","name":"{}","ts":{},"dur":{},'
+    event += '"args":{{"device":0,"stream":7,"correlation":{}}}}}'
     events = [
         event.format(kind, name or f"kernel{i % 5000}", 10 * i + late, 2 + i % 7, i)
         for i in range(1, 500_001)

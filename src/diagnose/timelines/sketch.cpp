@@ -67,7 +67,8 @@ Sketch::Lane call_lane(std::string name, const Timeline& timeline, size_t most_c
     const std::string call = timeline.names[blocking.call->name].substr(0, kLongestName);
     lane.bars.push_back({time, Kind::kCall, call});
     if (blocking.waiting_ns > 0)
-      lane.bars.push_back({{time.begin, time.begin + blocking.waiting_ns}, Kind::kWaiting, call});
+      lane.bars.push_back(
+          {{blocking.window.end - blocking.waiting_ns, blocking.window.end}, Kind::kWaiting, call});
     if (blocking.copy != nullptr && !blocking.copy->time.within(time).empty())
       lane.bars.push_back({blocking.copy->time.within(time), Kind::kCopying, call});
   });

@@ -162,6 +162,13 @@ class Request : public Session {
         on_stop_(setup.stop, [this] { FLATOUT_OV(ov_infer_request_cancel)(request_.get()); }) {}
 
   void set_inputs(const Tensors& inputs) override {
+    const auto is_same = [](const Tensor& a, const Tensor& b) {
+      return a.data == b.data && a.type == b.type && a.dims == b.dims;
+    };
+    if (std::ranges::equal(inputs, inputs_, is_same)) {
+      inputs_ = inputs;
+      return;
+    }
     Tensors kept;
     for (size_t i = 0; i < inputs.size(); ++i) {
       const size_t index = compiled_->inputs[i];

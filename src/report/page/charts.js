@@ -45,7 +45,7 @@ function batchChart() {
     datasets.push({ label: "cliff", data: marks, pointRadius: 9, borderColor: ALARM, borderWidth: 2, backgroundColor: "transparent" });
   }
   const batches = datasets[0].data.map((point) => point.x);
-  const type = batches.at(-1) > 50 * batches[0] ? "logarithmic" : "linear";
+  const type = !marks.length && batches.at(-1) > 50 * batches[0] ? "logarithmic" : "linear";
   draw(section("Latency against batch"), "scatter", { datasets }, {
     scales: { x: axis("batch", { type }), y: axis("ms a call", { type, beginAtZero: true }) },
   });
