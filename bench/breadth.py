@@ -1,8 +1,11 @@
 """`flatout run` beyond the headline: other kinds of network, global operators, and a gigapixel."""
 
 import argparse
+import json
 import os
+import signal
 import statistics
+import subprocess
 import tempfile
 import time
 from collections.abc import Sequence
@@ -16,6 +19,7 @@ from PIL import Image, ImageDraw
 
 from builder import Builder
 from compare import (
+    PROGRAM,
     bare_runner,
     open_freed,
     print_heading,
@@ -122,17 +126,27 @@ def with_global_operators(names: Sequence[str], folder: Path, rounds: int) -> No
 
 
 def gigapixel(names: Sequence[str], folder: Path, rounds: int) -> None:
+    """The long run is stopped now and then for one of 24 MP, so that both meet the same drift."""
     print_heading("Model", "24 MP, MP/s", "40000x25000, MP/s", "Ratio", "Peak MB")
     small = write_picture(folder / "small.tif", 6000, 4000)
     large = write_picture(folder / "large.tif", 40000, 25000)
     os.sync()
     for name in names or [str(EXAMPLE)]:
-        model = find_model(name, folder)
-        rates = [run_flatout(model, small)["rate"] for _ in range(rounds)]
-        report = run_flatout(model, large, "--memory", "512M")
-        rates += [run_flatout(model, small)["rate"] for _ in range(rounds)]
-        usual = statistics.median(rates)
-        figures = (f"{each:.2f}" for each in (usual, report["rate"], report["rate"] / usual))
+        model, rates, paused = find_model(name, folder), [], 0.0
+        command: list[str | Path] = [PROGRAM, "run", model, large, folder / "long.tif", "--json"]
+        with subprocess.Popen([*command, "--memory", "512M"], stdout=subprocess.PIPE) as process:
+            while True:
+                try:
+                    report = json.loads(process.communicate(timeout=45 / rounds)[0])
+                    break
+                except subprocess.TimeoutExpired:
+                    start = time.perf_counter()
+                    process.send_signal(signal.SIGSTOP)
+                    rates.append(run_flatout(model, small)["rate"])
+                    process.send_signal(signal.SIGCONT)
+                    paused += time.perf_counter() - start
+        usual, long = statistics.mean(rates), 1000 / (report["seconds"] - paused)
+        figures = (f"{each:.2f}" for each in (usual, long, long / usual))
         print_row(f"`{model.stem}`", *figures, f"{report['peak_rss_mb']:.0f}")
 
 

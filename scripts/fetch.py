@@ -44,7 +44,9 @@ def main(purpose: str, folder: Path) -> None:
             (folder / "wheels").symlink_to(os.path.relpath(sysconfig.get_path("platlib"), folder))
         if purpose == "test":
             # The tests' second device. Debian 12's software Vulkan driver is too old for WebGPU.
-            asyncio.run(fetch_packages(["mesa-lavapipe 26.2.*"], folder / "lavapipe", Path(scratch)))
+            asyncio.run(
+                fetch_packages(["mesa-lavapipe 26.2.*"], folder / "lavapipe", Path(scratch))
+            )
         if purpose == "board":
             compiler = ["gxx_impl_linux-aarch64 14.*", "sysroot_linux-aarch64 2.17.*"]
             asyncio.run(fetch_packages(compiler, folder, Path(scratch)))
