@@ -133,7 +133,7 @@ def main() -> None:
             document[name] = part()
         except (RuntimeError, SystemExit, ValueError) as error:
             document[name] = {"passed": False, "error": str(error)}
-print(f"{time.monotonic() - start:4.0f} s  {name}: passed={document[name]['passed']}")
+        print(f"{time.monotonic() - start:4.0f} s  {name}: passed={document[name]['passed']}")
         output.write_text(json.dumps(document, indent=2))
     raise SystemExit(not all(document[name]["passed"] for name in parts))
 

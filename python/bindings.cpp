@@ -66,7 +66,7 @@ auto unlocked(const Work& work) {
 
 struct Steering {
   explicit Steering(std::optional<decltype(Control::on_progress)> show)
-      : control{show.value_or(nullptr), source.get_token()} {}
+      : control{std::move(show).value_or(nullptr), source.get_token()} {}
 
   std::stop_source source;
   Control control;

@@ -6,7 +6,7 @@
 #include "core/machine.h"
 #include "report/json.h"
 
-namespace flatout::v1 {
+namespace flatout::inline v1 {
 namespace {
 
 commands::RunOptions read_options(const std::filesystem::path& file, const Options& given) {
@@ -154,4 +154,4 @@ void Model::run_file(const std::filesystem::path& input, const std::filesystem::
   api::for_caller([&] { state_->run_file(input, output, control); });
 }
 
-}  // namespace flatout::v1
+}  // namespace flatout::inline v1

@@ -5,7 +5,7 @@
 #include "flatout/flatout.h"
 #include "pipeline/file_run.h"
 
-namespace flatout::v1 {
+namespace flatout::inline v1 {
 
 class Model::State {
  public:
@@ -37,4 +37,4 @@ class Model::State {
   std::string report_;
 };
 
-}  // namespace flatout::v1
+}  // namespace flatout::inline v1

@@ -5,7 +5,7 @@
 #include "api/calls.h"
 #include "api/model_state.h"
 
-namespace flatout::v1 {
+namespace flatout::inline v1 {
 
 // The pipeline runs on a thread of its own, and meets the caller here.
 class RowStream::State : image::Writer {
@@ -136,4 +136,4 @@ std::optional<Array> RowStream::pull() {
   return api::for_caller([&] { return state_->pull(); });
 }
 
-}  // namespace flatout::v1
+}  // namespace flatout::inline v1

@@ -25,7 +25,7 @@ std::vector<char*> pointers_to(const std::vector<std::string>& texts) {
 
 std::vector<std::string> with_inherited(const std::vector<std::string>& variables) {
   std::vector<std::string> all = variables;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
+  for (char* const* entry = environ; *entry != nullptr; ++entry) {
     const std::string_view name(*entry, std::strcspn(*entry, "=") + 1);
     const auto replaces = [&](const std::string& given) { return given.starts_with(name); };
     if (std::ranges::none_of(variables, replaces)) all.emplace_back(*entry);

@@ -13,6 +13,8 @@ import networks
 from builder import Builder
 from program import EXAMPLE
 
+pytestmark = pytest.mark.alone
+
 
 def ids(report):
     return [finding["id"] for finding in report["findings"] if finding["id"] != "busy-machine"]

@@ -220,3 +220,8 @@ def test_a_sweep_of_every_batch(flatout):
     }
     text = "batch,ms\n" + "".join(f"{size},{ms:.4f}\n" for size, ms in times.items())
     assert explain(flatout, text).evidence("batch-cliff")["divisor"] == 64
+
+
+def test_one_name_may_be_typed_in_several_ways(flatout):
+    text = "model,device,alone_qps,together_qps\nCNN,gpu,429,272\ncnn,dla0,104,53\ncnn.,dla1,104,53"
+    assert explain(flatout, text).evidence("devices-contend")["together_per_second"] == 378

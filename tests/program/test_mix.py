@@ -14,6 +14,8 @@ from pytest import approx
 import ailments
 from program import BINARY, EXAMPLE
 
+pytestmark = pytest.mark.alone
+
 two_cores = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two cores")
 PACED = '[[workload]]\nname = "camera"\nmodel = "model.onnx"\nrate = "50Hz"\ndeadline = "{}"\n'
 

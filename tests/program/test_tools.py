@@ -14,6 +14,8 @@ from pytest import approx
 import networks
 from program import EXAMPLE, ROOT
 
+pytestmark = pytest.mark.alone
+
 HELP_8 = "--fp16 --int8 --noTF32 --streams --useCudaGraph"
 HELP_11 = "--infStreams --noCudaGraph --includeDataTransfers"
 SUMMARY = """[I] Timing trace has 400 queries over 1 s

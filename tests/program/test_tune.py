@@ -15,6 +15,8 @@ import networks
 from builder import Builder
 from program import EXAMPLE, ROOT
 
+pytestmark = pytest.mark.alone
+
 
 def tune(flatout, model, *flags, status=0, budget=3):
     result = flatout.call("tune", flatout.model(model), *flags, "--budget", budget, "--json")

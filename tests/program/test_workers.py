@@ -12,6 +12,8 @@ import pytest
 import networks
 from program import BINARY
 
+pytestmark = pytest.mark.alone
+
 
 def state_of(process):
     """Its letter in `ps`, or None if it has ended."""

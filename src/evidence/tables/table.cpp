@@ -59,8 +59,13 @@ class Settings {
  private:
   std::string carried(const Row& row, Role role) {
     if (columns_.contains(role) && !row.cells[columns_[role]].empty())
-      last_[role] = row.cells[columns_[role]];
+      last_[role] = first_spelling(row.cells[columns_[role]]);
     return last_[role];
+  }
+  // People type one name as "CNN", "cnn" and "cnn.".
+  const std::string& first_spelling(const std::string& name) {
+    const std::string bare = name.substr(0, name.find_last_not_of(". ") + 1);
+    return spellings_.try_emplace(lower_case(bare), bare).first->second;
   }
   std::optional<int> count(const Row& row, Role role) {
     return columns_.contains(role) ? sheet_.count(row, columns_[role]) : std::nullopt;
@@ -69,6 +74,7 @@ class Settings {
   const Sheet& sheet_;
   std::map<Role, size_t> columns_;
   std::map<Role, std::string> last_;
+  std::map<std::string, std::string> spellings_;
   std::optional<int> batch_;
 };
 

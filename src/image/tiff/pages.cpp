@@ -54,7 +54,7 @@ std::optional<Role> advance(const Handle& file) {
 
 std::vector<Page> find_pages(const File& input, const fs::path& path) {
   const Handle file(input.descriptor(), path, "rmO");
-  uint8_t* version = nullptr;
+  const uint8_t* version = nullptr;
   if (TIFFGetField(file.get(), TIFFTAG_DNGVERSION, &version) != 0 || input.read_at(8, 2) == "CR")
     throw camera_raw(path);
   if (declared_role(file) != Role::kPage) {

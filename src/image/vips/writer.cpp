@@ -73,7 +73,7 @@ void set_exif(VipsImage* image, const std::string& exif) {
   const Owned<VipsImage> carrier(made);
   const std::unique_ptr<char*, decltype(&g_strfreev)> fields(vips_image_get_fields(made),
                                                              g_strfreev);
-  for (char** field = fields.get(); *field != nullptr; ++field) {
+  for (char* const* field = fields.get(); *field != nullptr; ++field) {
     const std::string_view name = *field;
     const char* text = nullptr;
     if (name.starts_with("exif-ifd") && !name.ends_with("-Orientation") &&
