@@ -56,3 +56,8 @@ need_wheels() {
   quietly "$python" "$root/scripts/fetch.py" "$1" "$root/.venv"
   cp "$wanted" "$installed"
 }
+
+# Those of the release build. Without CUDA's headers, that leaves out the code that needs them.
+compiled_sources() {
+  sed -n 's|.*"file": "\(.*\.cpp\)".*|\1|p' "$root/build/release/compile_commands.json" | grep -v /.venv/ | sort -u
+}

@@ -17,6 +17,14 @@ size_t letters_in(std::string_view text) {
   return std::ranges::count_if(text, [](unsigned char byte) { return (byte & 0xc0) != 0x80; });
 }
 
+// For a remark at the end of a row, that has no room beside it.
+void add_below(std::string& line, const std::string& remark) {
+  line.erase(line.find_last_not_of(' ') + 1);
+  if (remark.empty()) return;
+  line += "\n    " + wrapped(remark, 4);
+  line.pop_back();
+}
+
 }  // namespace
 
 std::string Table::text() const {
@@ -30,15 +38,12 @@ std::string Table::text() const {
     if (std::all_of(cells.begin() + 1, cells.end(), std::mem_fn(&std::string::empty))) continue;
     const bool is_right = cells.front().starts_with('>');
     if (is_right) cells.front().erase(0, 1);
+    const bool is_remark = column + 1 == rows_.front().size() && !is_right && column > 0;
     const size_t width = letters_in(std::ranges::max(cells, {}, letters_in));
     for (size_t row = 0; row < cells.size(); ++row) {
       const std::string padding(width - letters_in(cells[row]), ' ');
-      // A remark at the end goes below its row, if there is no room beside it.
-      if (column + 1 == rows_.front().size() && !is_right && column > 0 &&
-          letters_in(lines[row] + cells[row]) > kWidth) {
-        lines[row].erase(lines[row].find_last_not_of(' ') + 1);
-        if (!cells[row].empty()) lines[row] += "\n    " + wrapped(cells[row], 4);
-        if (lines[row].ends_with('\n')) lines[row].pop_back();
+      if (is_remark && letters_in(lines[row] + cells[row]) > kWidth) {
+        add_below(lines[row], cells[row]);
         continue;
       }
       lines[row] += (is_right ? padding + cells[row] : cells[row] + padding) + "  ";

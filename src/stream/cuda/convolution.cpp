@@ -174,7 +174,10 @@ class Convolution : public Layer {
                                     std::llround(fused_slope_.value_or(-1)),
                                     static_cast<int64_t>(std::bit_width(pixels) / 2)};
     const auto known = kept_->ways.find(kind);
-    if (known != kept_->ways.end() && attempt(way_ = known->second, call)) return;
+    if (known != kept_->ways.end()) {
+      way_ = known->second;
+      if (attempt(way_, call)) return;
+    }
     way_ = fastest(call);
     kept_->ways[kind] = way_;
     if (!attempt(way_, call)) throw Error("cuDNN has no way to run {}", stage().origin.describe());

@@ -65,7 +65,8 @@ class Memory {
  public:
   template <class Value = std::byte>
   Value* data() const {
-    return static_cast<Value*>(static_cast<void*>(memory_));
+    void* const start = memory_;
+    return static_cast<Value*>(start);
   }
   int64_t bytes() const { return bytes_; }
 

@@ -10,8 +10,10 @@ template <class Visit>
 void for_each_vector(const Ring& ring, int64_t y, Range columns, int64_t channels,
                      float* side_by_side, const Visit& visit) {
   for (int64_t plane = 0; plane < ring.planes; ++plane) {
+    // NOLINTBEGIN(misc-const-correctness): each visitor writes to one of them.
     float* vector = ring.at(y, plane, columns.begin);
     float* packed = side_by_side + plane * ring.lanes;
+    // NOLINTEND(misc-const-correctness)
     const int64_t count = std::min(ring.lanes, channels - plane * ring.lanes);
     for (int64_t x = 0; x < columns.size(); ++x, vector += ring.lanes, packed += channels)
       visit(vector, packed, count);
