@@ -1,4 +1,4 @@
-include("${FLATOUT_LIBRARIES}")
+include("${PROJECT_SOURCE_DIR}/cmake/libraries.cmake")
 find_path(ONNXRUNTIME_HEADERS onnxruntime_c_api.h REQUIRED NO_CACHE
   HINTS "${FLATOUT_ONNXRUNTIME_INCLUDE_DIR}" PATH_SUFFIXES onnxruntime)
 find_path(OPENVINO_HEADERS openvino/c/openvino.h REQUIRED NO_CACHE

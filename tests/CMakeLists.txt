@@ -1,6 +1,4 @@
-if(NOT TARGET GTest::gtest_main)
-  find_package(GTest REQUIRED)
-endif()
+find_package(GTest REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(flatout_tests ${sources})
 target_link_libraries(flatout_tests PRIVATE
