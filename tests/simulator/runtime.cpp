@@ -104,7 +104,9 @@ bool is_on_device(const void* start, size_t bytes) {
   const std::scoped_lock lock(machine.mutex);
   const auto* first = static_cast<const std::byte*>(start);
   auto found = machine.allocations.upper_bound(first);
-  return found-- != machine.allocations.begin() && first + bytes <= found->first + found->second;
+  if (found == machine.allocations.begin()) return false;
+  --found;
+  return first + bytes <= found->first + found->second;
 }
 
 }  // namespace simulator

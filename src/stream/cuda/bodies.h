@@ -148,8 +148,10 @@ FLATOUT_BODY void body(const Encode& task, Place at) {
   if (clipped == 0) return;
   count(tally.clipped, clipped);
   // A race may lose one of these, which only a note quotes.
+  // NOLINTBEGIN(readability-use-std-min-max): most threads must not write.
   if (value < tally.least) tally.least = value;
   if (value > tally.most) tally.most = value;
+  // NOLINTEND(readability-use-std-min-max)
 }
 
 template <class Element>
