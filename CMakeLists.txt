@@ -11,6 +11,7 @@ set(FLATOUT_ONNXRUNTIME_INCLUDE_DIR "" CACHE PATH "The folder that holds onnxrun
 set(FLATOUT_ONNXRUNTIME_LIBRARY "" CACHE FILEPATH "An ONNX Runtime to link into lib/ (optional)")
 set(FLATOUT_WHEELS_DIR "" CACHE PATH "A site-packages folder that holds the engines' wheels")
 
+set(FLATOUT_LIBRARIES "${PROJECT_SOURCE_DIR}/cmake/libraries.cmake" CACHE FILEPATH "What finds the libraries")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

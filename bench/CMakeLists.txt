@@ -4,3 +4,6 @@ target_include_directories(flatout_harness PRIVATE "${PROJECT_SOURCE_DIR}/tests"
 
 add_executable(flatout_in_memory in_memory.cpp)
 target_link_libraries(flatout_in_memory PRIVATE flatout::flatout flatout_engines)
+
+add_executable(flatout_files files.cpp)
+target_link_libraries(flatout_files PRIVATE flatout::flatout)

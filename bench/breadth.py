@@ -18,18 +18,12 @@ from onnx import TensorProto
 from PIL import Image, ImageDraw
 
 from builder import Builder
-from compare import (
-    PROGRAM,
-    bare_runner,
-    open_freed,
-    print_heading,
-    print_row,
-    run_flatout,
-    spread,
-    write_picture,
-)
+import peer
+from compare import run_flatout, write_picture
 from models import find_model
-from program_calls import ROOT, flatout, in_memory
+from peers import Peer, freed
+from program_calls import BINARIES, ROOT, flatout, in_memory
+from tables import print_heading, print_row, ratios
 
 THREADS = len(os.sched_getaffinity(0))
 EXAMPLE = ROOT / "examples/denoise.onnx"
@@ -45,15 +39,14 @@ def without_files(names: Sequence[str], folder: Path, rounds: int) -> None:
     print_heading("Model", "flatout MP/s", "Bare MP/s", "Ratio")
     for name in names or LOCAL_MODELS:
         model = find_model(name, folder)
-        bare_rate = bare_runner(model, THREADS, seconds=0.7)
-        shape = (1024, 2048, open_freed(model, 1).get_inputs()[0].shape[1])
+        ort = Peer("ort", model, folder, THREADS).tune(0.7)
+        shape = (1024, 2048, ort.channels)
         ours, bare = [], []
         for _ in range(rounds):
             ours.append(2048 * 1024 / 1e6 / in_memory(model, shape, "image", on="native:cpu"))
-            bare.append(bare_rate())
-        ratios = spread([a / b for a, b in zip(ours, bare, strict=True)])
+            bare.append(ort.bare_rate(0.7))
         medians = (f"{statistics.median(rates):.2f}" for rates in (ours, bare))
-        print_row(f"`{model.stem}`", *medians, ratios)
+        print_row(f"`{model.stem}`", *medians, ratios(ours, bare))
 
 
 def write_page(path: Path, width: int, height: int) -> Path:
@@ -98,12 +91,10 @@ def with_global_operators(names: Sequence[str], folder: Path, rounds: int) -> No
     for name in names or GLOBAL_MODELS:
         model, (width, height) = find_model(name, folder), GLOBAL_MODELS.get(name, (3008, 2016))
         image = write_page(folder / "in.tif", width, height)
-        session = open_freed(with_float64_sums(model, folder), THREADS)
         tensor = tifffile.imread(image).transpose(2, 0, 1)[None].astype(np.float32, "C") / 255
-        feed = {session.get_inputs()[0].name: tensor}
-        precise = session.run(None, feed)[0][0]
-        session = open_freed(model, THREADS)
-        plain = session.run(None, feed)[0][0]
+        precise = peer.ort(freed(with_float64_sums(model, folder), folder)[0], THREADS)(tensor)[0]
+        network = peer.ort(freed(model, folder)[0], THREADS)
+        plain = network(tensor)[0]
         flatout("run", model, image, folder / "exact.tif", "--memory", "512M", "--depth", 32)
         streamed = np.atleast_3d(tifffile.imread(folder / "exact.tif")).transpose(2, 0, 1)
         extent = max(np.ptp(precise), np.abs(precise).max())
@@ -113,13 +104,13 @@ def with_global_operators(names: Sequence[str], folder: Path, rounds: int) -> No
             ours.append(width * height / 1e6 / report["rate"])
             peak_mb = max(peak_mb, report["peak_rss_mb"])
             start = time.perf_counter()
-            session.run(None, feed)
+            network(tensor)
             whole.append(time.perf_counter() - start)
         print_row(
             f"`{model.stem}`",
             f"{width}x{height}",
             *(f"{statistics.median(seconds):.2f}" for seconds in (ours, whole)),
-            spread([a / b for a, b in zip(ours, whole, strict=True)]),
+            ratios(ours, whole),
             f"{peak_mb:.0f}",
             *(f"{np.abs(each - precise).max() / extent:.1e}" for each in (streamed, plain)),
         )
@@ -133,7 +124,7 @@ def gigapixel(names: Sequence[str], folder: Path, rounds: int) -> None:
     os.sync()
     for name in names or [str(EXAMPLE)]:
         model, rates, paused = find_model(name, folder), [], 0.0
-        command: list[str | Path] = [PROGRAM, "run", model, large, folder / "long.tif", "--json"]
+        command: list[str | Path] = [BINARIES / "flatout", "run", model, large, folder / "long.tif", "--json"]
         with subprocess.Popen([*command, "--memory", "512M"], stdout=subprocess.PIPE) as process:
             while True:
                 try:

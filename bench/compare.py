@@ -1,31 +1,27 @@
-"""Times `flatout run`, file to file, beside ONNX Runtime's bare rate, and measures its memory.
+"""Times `flatout run`, file to file, beside the bare rates of four peers, and measures its memory.
 
-The bare rate is the best warm square tile of 256 px or more, with no overlap and no files. Each
-round times every contender once, in turn, so a drifting machine moves both sides of a ratio.
+A bare rate is that of the best warm square tile of 256 px or more, with no overlap and no files.
+Each round times every contender in turn, so a drifting machine moves both sides of a ratio.
 """
 
 import argparse
-import json
 import os
 import statistics
-import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnx
-import onnxruntime
 import tifffile
 from PIL import Image
 
 from models import find_model
+from peers import NAMES, Peer
+from program_calls import ROOT, bench, flatout
+from tables import print_heading, print_row, ratios
 
-ROOT = Path(__file__).resolve().parent.parent
-PROGRAM = ROOT / "build/release/bin/flatout"
-TILES_PX = (256, 384, 512, 768, 1024)
 BARE_SECONDS = 2.0
 
 
@@ -41,95 +37,61 @@ def run_flatout(model: Path, image: Path, *flags: str) -> dict[str, Any]:
     """Its report, with "rate" in MP/s over the whole life of the process."""
     output = image.with_name("out.tif")
     start = time.perf_counter()
-    command: list[str | Path] = [PROGRAM, "run", model, image, output, "--json", *flags]
-    done = subprocess.run(command, capture_output=True, check=False, text=True)
+    report: dict[str, Any] = flatout("run", model, image, output, *flags)
     seconds = time.perf_counter() - start
-    if done.returncode != 0:
-        raise SystemExit(done.stderr)
     output.unlink()
-    report: dict[str, Any] = json.loads(done.stdout)
     report["rate"] = report["input_size"]["width"] * report["input_size"]["height"] / 1e6 / seconds
     return report
 
 
-def open_freed(model: Path, threads: int) -> Any:
-    """An ONNX Runtime session on the model, with its declared rows and columns freed."""
-    freed = onnx.load(model)
-    del freed.graph.value_info[:]
-    weights = {weight.name for weight in freed.graph.initializer}
-    given = next(port for port in freed.graph.input if port.name not in weights)
-    for axis in (2, 3):
-        given.type.tensor_type.shape.dim[axis].dim_param = f"size{axis}"
-    freed.graph.output[0].type.tensor_type.ClearField("shape")
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level = 3
-    options.intra_op_num_threads = threads
-    options.add_session_config_entry("session.set_denormal_as_zero", "1")
-    # Its threads spin within a call as usual, but not on into flatout's turn.
-    options.add_session_config_entry("session.force_spinning_stop", "1")
-    return onnxruntime.InferenceSession(
-        freed.SerializeToString(), options, ["CPUExecutionProvider"]
-    )
+def errors(model: Path, peers: Sequence[Peer], folder: Path) -> list[float]:
+    """flatout's and each peer's, as shares of the range of ONNX Runtime's output on a picture."""
+    picture = tifffile.imread(write_picture(folder / "small.tif", 512, 512))
+    tensor = picture.transpose(2, 0, 1)[None].astype(np.float32, "C") / 255
+    flatout("run", model, folder / "small.tif", folder / "exact.tif", "--depth", 32)
+    outputs = [tifffile.imread(folder / "exact.tif").transpose(2, 0, 1)[None]]
+    outputs += [peer.output(tensor) for peer in peers]
+    extent = max(np.ptp(outputs[1]), np.abs(outputs[1]).max())
+    return [float(np.abs(each - outputs[1]).max() / extent) for each in outputs]
 
 
-def bare_runner(model: Path, threads: int, seconds: float = BARE_SECONDS) -> Callable[[], float]:
-    """A function that measures the bare rate, in MP/s, at the tile that is best here."""
-    session = open_freed(model, threads)
-    channels = session.get_inputs()[0].shape[1]
+def compare_speed(model: Path, image: Path, threads: int, rounds: int) -> None:
+    peers = [Peer(engine, model, image.parent, threads).tune(1) for engine in NAMES]
+    bare = [[peer.bare_rate(BARE_SECONDS) for peer in peers]]
+    ours, peak_mb = [], 0.0
+    for _ in range(rounds):
+        report = run_flatout(model, image, "--threads", str(threads))
+        ours.append(report["rate"])
+        peak_mb = max(peak_mb, report["peak_rss_mb"])
+        bare.append([peer.bare_rate(BARE_SECONDS) for peer in peers])
+    around = (np.array(bare[1:]) + bare[:-1]).T / 2
 
-    def rate(side: int) -> float:
-        tile = np.random.default_rng(0).random((1, channels, side, side), np.float32)
-        feed = {session.get_inputs()[0].name: tile}
-        for _ in range(2):
-            session.run(None, feed)
-        calls: list[float] = []
-        while sum(calls) < seconds:
-            start = time.perf_counter()
-            session.run(None, feed)
-            calls.append(time.perf_counter() - start)
-        return side * side / 1e6 / statistics.median(calls)
+    on_native = "--on", f"native:cpu,threads={threads}", "--shape", "1x3x64x64", "--budget", 0.2
+    peak = bench(model, *on_native, "--profile")["results"][0]["profile"]["peak_gflops"]
+    gflop_a_megapixel = flatout("inspect", model)["flops_per_pixel"] / 1e3
 
-    best = max(TILES_PX, key=rate)
-    return lambda: rate(best)
+    def row(name: str, rates: Sequence[float], ratio: str, memory_mb: float, error: float) -> None:
+        rate = statistics.median(rates)
+        share = f"{rate * gflop_a_megapixel / peak:.0%}"
+        print_row(name, f"{rate:.2f}", ratio, share, f"{memory_mb:.0f}", f"{error:.1e}")
 
-
-def spread(values: Sequence[float]) -> str:
-    return f"{statistics.median(values):.2f} ({min(values):.2f} to {max(values):.2f})"
-
-
-def print_row(*cells: object) -> None:
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
-
-
-def print_heading(*cells: str) -> None:
-    print()
-    print_row(*cells)
-    print("|---|" + "--:|" * (len(cells) - 1))
+    columns = "MP/s", "flatout over it", f"Of {peak:.0f} GFLOP/s", "Peak MB", "Error"
+    print_heading(f"`{model.stem}`", *columns)
+    own_error, *their_errors = errors(model, peers, image.parent)
+    row("flatout", ours, "", peak_mb, own_error)
+    for peer, rates, error in zip(peers, around.tolist(), their_errors, strict=True):
+        name = f"{NAMES[peer.engine]}, {peer.setting.copies} x {peer.setting.side} px"
+        row(name, rates, ratios(ours, rates), peer.peak_mb, error)
 
 
-def compare_speed(models: Sequence[Path], image: Path, threads: int, rounds: int) -> None:
-    print_heading(
-        "Model", "flatout MP/s", "Bare MP/s", "Ratio", f"{threads} threads over 1", "Peak MB"
-    )
+def compare_threads(models: Sequence[Path], image: Path, threads: int, rounds: int) -> None:
+    print_heading("Model", f"{threads} threads over 1")
     for model in models:
-        bare_rate = bare_runner(model, threads)
-        ours, bare, alone, peak_mb = [], [], [], 0.0
-        for _ in range(rounds):
-            # Both of flatout's runs follow the peer's, so they find the machine in the same state.
-            before = bare_rate()
-            report = run_flatout(model, image, "--threads", str(threads))
-            bare.append((before + bare_rate()) / 2)
-            ours.append(report["rate"])
-            peak_mb = max(peak_mb, report["peak_rss_mb"])
-            alone.append(run_flatout(model, image, "--threads", "1")["rate"])
-        print_row(
-            f"`{model.stem}`",
-            f"{statistics.median(ours):.2f}",
-            f"{statistics.median(bare):.2f}",
-            spread([a / b for a, b in zip(ours, bare, strict=True)]),
-            spread([a / b for a, b in zip(ours, alone, strict=True)]),
-            f"{peak_mb:.0f}",
-        )
+        rates = [
+            run_flatout(model, image, "--threads", str(count))["rate"]
+            for count in (threads, 1) * rounds
+        ]
+        print_row(f"`{model.stem}`", ratios(rates[::2], rates[1::2]))
 
 
 def measure_memory(model: Path, folder: Path, threads: int) -> None:
@@ -165,6 +127,7 @@ def main() -> None:
     parser.add_argument(
         "--memory", action="store_true", help="measure the first model's memory instead"
     )
+    parser.add_argument("--scaling", action="store_true", help="compare with one thread instead")
     arguments = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as scratch:
@@ -174,12 +137,12 @@ def main() -> None:
             return
         models = [find_model(name, folder) for name in arguments.models]
         width, height = map(int, arguments.image.split("x"))
-        print(
-            f"{arguments.image}, {arguments.threads} threads,",
-            f"ONNX Runtime {onnxruntime.__version__}",
-        )
         image = write_picture(folder / "in.tif", width, height)
-        compare_speed(models, image, arguments.threads, arguments.rounds)
+        if arguments.scaling:
+            compare_threads(models, image, arguments.threads, arguments.rounds)
+            return
+        for model in models:
+            compare_speed(model, image, arguments.threads, arguments.rounds)
 
 
 if __name__ == "__main__":

@@ -16,9 +16,10 @@ import zarr
 import flatout
 import flatout.dask
 from builder import Builder
-from compare import print_heading, print_row, run_flatout, spread, write_picture
+from compare import run_flatout, write_picture
 from models import find_model
 from program_calls import ROOT, in_memory
+from tables import print_heading, print_row, ratios, spread
 
 EXAMPLE = ROOT / "examples/denoise.onnx"
 ROUNDS = 5
@@ -48,9 +49,7 @@ def images(folder: Path) -> None:
             native.append(in_memory(model, pixels.shape, "image"))
             usual.append(width * height / 1e6 / run_flatout(model, image)["rate"])
             python.append(seconds_of(partial(in_python, model, pixels)))
-        rates = (
-            spread([a / b for a, b in zip(usual, own, strict=True)]) for own in (native, python)
-        )
+        rates = (ratios(usual, own) for own in (native, python))
         print_row(f"`{model.stem}`", f"{width}x{height}", f"{statistics.median(usual):.3f}", *rates)
 
 

@@ -11,6 +11,8 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+from peer import spans
+
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 
 
@@ -54,14 +56,6 @@ class Compact64(nn.Module):
 
     def forward(self, x: Any) -> Any:
         return self.body(x) + functional.interpolate(x, scale_factor=2)
-
-
-def spans(size: int, count: int, halo: int, step: int) -> tuple[int, list[tuple[int, int, int]]]:
-    """The length of `count` equal tiles; and where each starts, and what it keeps from and to."""
-    length = min(size, step * math.ceil((size + 2 * halo * (count - 1)) / count / step))
-    starts = [min(i * (length - 2 * halo), size - length) for i in range(count)]
-    seams = [0, *(start + length - halo for start in starts[:-1]), size]
-    return length, list(zip(starts, seams, seams[1:], strict=False))
 
 
 def tiler(

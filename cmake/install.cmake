@@ -7,15 +7,15 @@ install(FILES ${examples} LICENSE DESTINATION share/flatout)
 
 set(programs flatout flatout-worker flatout_library)
 set(modules "")
-foreach(module flatout_tiff flatout_vips flatout_cuda)
+foreach(module flatout_png flatout_tiff flatout_vips flatout_cuda)
   if(TARGET ${module})
     list(APPEND modules ${module})
   endif()
 endforeach()
 set_target_properties(${programs} ${modules} PROPERTIES INSTALL_RPATH "$ORIGIN/../lib")
 
-# A wheel takes along the libraries that not every system has. It leaves out those of the modules:
-# a second libvips or GLib in a Python process hangs it.
+# A wheel takes along the libraries that not every system has. It leaves out those of libtiff's and
+# libvips' modules: a second libvips or GLib in a Python process hangs it.
 install(TARGETS flatout DESTINATION bin)
 install(TARGETS flatout-worker ${modules} DESTINATION lib)
 install(TARGETS flatout_library EXPORT flatout DESTINATION lib)
@@ -26,6 +26,7 @@ if(FLATOUT_BUNDLE_LIBRARIES)
   endforeach()
   install(CODE [[
     file(GET_RUNTIME_DEPENDENCIES EXECUTABLES "$<TARGET_FILE:flatout>" RESOLVED_DEPENDENCIES_VAR needed
+      MODULES $<$<TARGET_EXISTS:flatout_png>:$<TARGET_FILE_DIR:flatout_library>/flatout_png.so>
       PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|dl|gcc_s|m|pthread|rt|stdc\\+\\+|z)\\.so")
     foreach(library ${needed})
       cmake_path(GET library FILENAME name)

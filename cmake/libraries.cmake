@@ -1,4 +1,4 @@
-# The libraries, as the system has them.
+# The libraries, as the system has them. board/libraries.cmake gives the same names for a board.
 find_package(cereal REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)

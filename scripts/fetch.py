@@ -1,4 +1,4 @@
-"""Usage: fetch.py build|test|headers FOLDER. Fetches from conda-forge what pip cannot."""
+"""Usage: fetch.py build|test|headers|board FOLDER. Fetches from conda-forge what pip cannot."""
 
 import asyncio
 import os
@@ -47,6 +47,9 @@ def main(purpose: str, folder: Path) -> None:
             asyncio.run(
                 fetch_packages(["mesa-lavapipe 26.2.*"], folder / "lavapipe", Path(scratch))
             )
+        if purpose == "board":
+            compiler = ["gxx_impl_linux-aarch64 14.*", "sysroot_linux-aarch64 2.17.*"]
+            asyncio.run(fetch_packages(compiler, folder, Path(scratch)))
 
 
 if __name__ == "__main__":

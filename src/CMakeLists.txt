@@ -1,4 +1,4 @@
-include("${PROJECT_SOURCE_DIR}/cmake/libraries.cmake")
+include("${FLATOUT_LIBRARIES}")
 find_path(ONNXRUNTIME_HEADERS onnxruntime_c_api.h REQUIRED NO_CACHE
   HINTS "${FLATOUT_ONNXRUNTIME_INCLUDE_DIR}" PATH_SUFFIXES onnxruntime)
 find_path(OPENVINO_HEADERS openvino/c/openvino.h REQUIRED NO_CACHE
@@ -95,7 +95,7 @@ endif()
 
 # A module that the program opens when it first meets an image file.
 function(add_codec name package)
-  pkg_check_modules(${name} REQUIRED IMPORTED_TARGET "${package}")
+  pkg_check_modules(${name} REQUIRED IMPORTED_TARGET ${package})
   file(GLOB sources CONFIGURE_DEPENDS "image/${name}/*.cpp")
   add_library(flatout_${name} MODULE ${sources})
   target_link_libraries(flatout_${name} PRIVATE flatout_image PkgConfig::${name} ${ARGN})
@@ -105,6 +105,7 @@ endfunction()
 
 if(FLATOUT_IMAGE_FILES)
   find_package(PkgConfig REQUIRED)
+  add_codec(png "libisal;libexif")
   add_codec(tiff "libtiff-4>=4.5" pugixml)
   add_codec(vips "vips>=8.14")
 endif()

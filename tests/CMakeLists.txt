@@ -1,4 +1,6 @@
-find_package(GTest REQUIRED)
+if(NOT TARGET GTest::gtest_main)
+  find_package(GTest REQUIRED)
+endif()
 file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(flatout_tests ${sources})
 target_link_libraries(flatout_tests PRIVATE

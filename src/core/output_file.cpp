@@ -85,12 +85,16 @@ void OutputFile::commit() {
   has_temporary_name_ = false;
 }
 
-void OutputFile::commit(std::string_view content) {
+void OutputFile::append(std::string_view content) const {
   while (!content.empty()) {
     const ssize_t written = write(descriptor(), content.data(), content.size());
     if (written < 0) throw system_error(path_, "cannot write it");
     content.remove_prefix(written);
   }
+}
+
+void OutputFile::commit(std::string_view content) {
+  append(content);
   commit();
 }
 

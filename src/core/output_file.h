@@ -24,6 +24,7 @@ class OutputFile {
   void require_space(int64_t bytes) const;
   // Starts sending what has been written to the disk, so that commit() has little to wait for.
   void start_flush() const;
+  void append(std::string_view content) const;
   void commit();
   // With this as all its content.
   void commit(std::string_view content);

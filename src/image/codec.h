@@ -23,7 +23,7 @@ struct Handover {
 // A module of readers and writers. Each is opened on first use: the program then runs without
 // their libraries, and a TIFF job doesn't wait 50 ms for libvips to start.
 struct Codec {
-  // Null if the file is sound but of a kind that the next codec reads.
+  // Gives null if the file is sound but of a kind that the next codec reads. PNG's only writes.
   std::unique_ptr<Reader> (*open)(const std::filesystem::path& path, const Selection& selection,
                                   Handover& handover);
   double (*writing_bytes)(const ImageInfo& info, const Encoding& encoding);

@@ -1,5 +1,7 @@
 #include "image/image.h"
 
+#include <map>
+
 #include "core/shared_library.h"
 #include "core/units.h"
 #include "image/codec.h"
@@ -14,12 +16,15 @@ const Codec& load_codec(const std::string& name) {
     return *SharedLibrary("flatout_" + name + ".so")
                 .get<decltype(flatout_codec)>("flatout_codec")();
   } catch (const Error& error) {
-    throw Error("image files need lib{}, which did not load: {}; on Debian or Ubuntu, install {}",
-                name, error.what(), name == "tiff" ? "libtiff6" : "libvips42");
+    const std::map<std::string, std::string> packages{
+        {"png", "libisal2 and libexif12"}, {"tiff", "libtiff6"}, {"vips", "libvips42"}};
+    throw Error("this image file needs a library that did not load: {}; on Debian or Ubuntu, install {}",
+                error.what(), packages.at(name));
   }
 }
 
 const Codec& codec_for(Format format) {
+  if (format == Format::kPng) return load_codec("png");
   return load_codec(format == Format::kTiff ? "tiff" : "vips");
 }
 

@@ -105,6 +105,22 @@ def test_the_colour_profile_and_the_printed_size_survive(flatout, source, destin
     assert info["dpi"] == pytest.approx((600, 600), abs=0.1)
 
 
+def test_png_drops_only_the_tags_that_the_run_has_outdated(flatout):
+    orientation_tag, artist_tag, across_tag, down_tag, unit_tag = 274, 315, 282, 283, 296
+    exif, xmp = Image.Exif(), b"<x:xmpmeta xmlns:x='adobe:ns:meta/'></x:xmpmeta>"
+    exif.update({orientation_tag: 6, artist_tag: "An artist"})
+    exif.update({across_tag: 300, down_tag: 300, unit_tag: 2})
+    Image.fromarray(levels(45, 67)).save(flatout.folder / "in.jpg", exif=exif, xmp=xmp)
+    convert(flatout, "in.jpg", "out.png", 3, 2)
+    Image.open(flatout.folder / "out.png").verify()
+    made = Image.open(flatout.folder / "out.png")
+    assert (made.size, made.info["xmp"]) == ((90, 134), xmp)
+    assert made.getexif()[artist_tag] == "An artist"
+    assert orientation_tag not in made.getexif()
+    convert(flatout, "out.png", "again.tif")
+    assert Image.open(flatout.folder / "again.tif").info["dpi"] == pytest.approx((600, 600), abs=0.1)
+
+
 @pytest.mark.parametrize("orientation", [3, 6, 8])
 def test_a_turned_photo_comes_out_upright_with_its_other_tags(flatout, orientation):
     orientation_tag, artist_tag = 0x0112, 0x013B

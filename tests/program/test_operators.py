@@ -82,6 +82,8 @@ def test_clip_with_attributes_or_inputs(flatout):
     [
         (16, {"kernel": 7}, {}),
         (3, {"kernel": 7}, {}),
+        (20, {"kernel": (3, 8)}, {}),
+        (20, {"kernel": 5, "pads": [4, 0, 0, 4]}, {}),
         (1, {"kernel": (5, 3)}, {}),
         (80, {"kernel": (1, 5), "dilations": [1, 3]}, {}),
         (24, {"pads": [0, 2, 2, 0]}, {}),

@@ -130,6 +130,14 @@ TEST(Executor, RunsEveryWidthOfPanel) {
   }
 }
 
+TEST(Executor, CutsLargeKernelsIntoParts) {
+  for (const int64_t kernel : {5, 7, 9}) {
+    graph::GraphBuilder builder({11, {13, 45}});
+    builder.conv(0, 20, kernel);
+    expect_exact(builder);
+  }
+}
+
 TEST(Executor, RunsHeavyWeightsWithAllThreadsTogether) {
   graph::GraphBuilder builder({160, {5, 14}});
   builder.conv(0, 160);

@@ -10,8 +10,6 @@ namespace {
 
 // At 90 and above libvips also stops subsampling the colour.
 constexpr int kJpegQuality = 95;
-// Level 6 with all filters is five times slower, for files a tenth smaller.
-constexpr int kPngCompression = 1;
 
 // libvips calls back from C, so failures wait here until it has returned.
 struct Save {
@@ -88,15 +86,12 @@ void set_exif(VipsImage* image, const std::string& exif) {
 
 Owned<VipsImage> describe(const ImageInfo& info) {
   Owned<VipsImage> image(vips_image_new());
-  const bool is_deep = info.type == SampleType::kUint16;
-  const auto grey = is_deep ? VIPS_INTERPRETATION_GREY16 : VIPS_INTERPRETATION_B_W;
-  const auto colour = is_deep ? VIPS_INTERPRETATION_RGB16 : VIPS_INTERPRETATION_sRGB;
   const Metadata& metadata = info.metadata;
   const auto [down, across] = metadata.pixels_per_inch.value_or(PerAxis<double>{72, 72});
   vips_image_init_fields(image.get(), static_cast<int>(info.size[kX]),
                          static_cast<int>(info.size[kY]), static_cast<int>(info.bands),
-                         is_deep ? VIPS_FORMAT_USHORT : VIPS_FORMAT_UCHAR, VIPS_CODING_NONE,
-                         info.colour_bands() == 1 ? grey : colour, across / 25.4, down / 25.4);
+                         VIPS_FORMAT_UCHAR, VIPS_CODING_NONE,
+                         info.colour_bands() == 1 ? VIPS_INTERPRETATION_B_W : VIPS_INTERPRETATION_sRGB, across / 25.4, down / 25.4);
   for (const auto& [name, data] : {std::pair(VIPS_META_ICC_NAME, &metadata.icc_profile),
                                    std::pair(VIPS_META_XMP_NAME, &metadata.xmp)}) {
     if (!data->empty()) vips_image_set_blob_copy(image.get(), name, data->data(), data->size());
@@ -111,9 +106,6 @@ int encode(VipsImage* image, VipsTarget* target, const Encoding& encoding) {
   const Owned<VipsImage> owner(ordered);
   const int quality = encoding.quality.value_or(kJpegQuality);
   switch (encoding.format) {
-    case Format::kPng:
-      return vips_pngsave_target(ordered, target, "compression", kPngCompression, "filter",
-                                 VIPS_FOREIGN_PNG_FILTER_SUB, nullptr);
     case Format::kJpeg:
       // Optimised or progressive coding would hold the whole image.
       return vips_jpegsave_target(ordered, target, "Q", quality, nullptr);

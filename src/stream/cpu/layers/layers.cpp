@@ -54,7 +54,7 @@ const graph::Conv& conv_of(const Stage& stage) { return std::get<graph::Conv>(st
 bool suits_winograd(const Stage& stage) {
   const graph::Conv& conv = conv_of(stage);
   const auto fits = [](const graph::Window& window) {
-    return window.kernel == 3 && window.stride == 1 && window.dilation == 1;
+    return window.kernel >= 3 && window.stride == 1 && window.dilation == 1;
   };
   return !conv.must_round_locally && conv.groups == 1 && std::ranges::all_of(conv.window, fits) &&
          inputs_per_group(conv) >= 8;
@@ -68,7 +68,7 @@ ConvAbilities conv_abilities(const Kernels& kernels) {
       .reads_doubled =
           [](const Stage& stage) {
             const graph::Conv& conv = conv_of(stage);
-            return suits_winograd(stage) && conv.window[kY].pad_before == 1 &&
+            return suits_winograd(stage) && conv.taps() == 9 && conv.window[kY].pad_before == 1 &&
                    conv.window[kX].pad_before == 1;
           },
       // Each pixel of a block takes whole vectors, which a few channels would leave mostly empty.

@@ -1,5 +1,6 @@
 // 3x3 convolution by Winograd F(4x4): a quarter of the multiplications. Larger tiles would save a
-// fifth more, but their rounding error comes too near the promised 1e-4 in deep networks.
+// fifth more, but their rounding error comes too near the promised 1e-4 in deep networks. A larger
+// kernel is cut into 3x3 parts, each of which takes the input, shifted, as further channels.
 
 #include "stream/cpu/layers/conv_layer.h"
 #include "stream/cpu/layers/layers.h"
@@ -24,9 +25,13 @@ class WinogradConv : public ConvLayer {
   explicit WinogradConv(const LayerSpec& spec)
       : ConvLayer(spec), panels_(cut_into_panels(kernels().widest_panel)) {
     // Doubled planes go last, so that the positions where they are zero can stop short of them.
+    const Size kernel{conv().window[kY].kernel, conv().window[kX].kernel};
     for (const bool doubled : {false, true}) {
-      std::ranges::copy_if(in_planes(), std::back_inserter(planes_),
-                           [&](const Plane& plane) { return plane.doubled == doubled; });
+      for (const Plane& plane : in_planes()) {
+        if (plane.doubled != doubled) continue;
+        for_each_rectangle(Shape{1, kernel}.area(), {3, 3},
+                           [&](Rect taps) { planes_.push_back({plane, taps}); });
+      }
     }
     const int64_t doubled_planes = std::ranges::count(planes_, true, &Plane::doubled);
     for (int position = 0; position < kPositions; ++position) {
@@ -94,6 +99,11 @@ class WinogradConv : public ConvLayer {
  private:
   // At the start of each worker's scratch: a patch or a tile that crosses an edge.
   static constexpr int64_t kEdgeFloats = int64_t{kPositions} * kMaxLanes;
+
+  // An input plane under one part of the kernel.
+  struct Part : Plane {
+    Rect taps;
+  };
 
   struct Position {
     int64_t offset = 0;  // Of its weights: [panel][input channel][lane of the panel].
@@ -220,15 +230,15 @@ class WinogradConv : public ConvLayer {
 
   void transform_in(const Grid& grid, Range tiles, int64_t plane_index, const Slots& slots,
                     Worker& worker) const {
-    const Plane& plane = planes_[plane_index];
+    const Part& plane = planes_[plane_index];
     const Ring& ring = grid.workspace.rings[plane.stage];
     const int64_t factor = plane.doubled ? 2 : 1;
     const Rect valid{grid.valid[kY].coarser(factor), grid.valid[kX].coarser(factor)};
     const auto transform = plane.doubled ? kernels().doubled_to_winograd : kernels().to_winograd;
     const int64_t side = kTile / factor + 2;
     grid.for_each_run(tiles, [&](Rect run, int64_t first) {
-      const int64_t top = floor_div(conv().window[kY].source(run[kY].begin, 0), factor);
-      const int64_t left = floor_div(conv().window[kX].source(run[kX].begin, 0), factor);
+      const int64_t top = floor_div(conv().window[kY].source(run[kY].begin, plane.taps[kY].begin), factor);
+      const int64_t left = floor_div(conv().window[kX].source(run[kX].begin, plane.taps[kX].begin), factor);
       const graph::Window patch{.kernel = side, .stride = side - 2, .pad_before = -left};
       const Range all{0, ceil_div(run[kX].size(), kTile)};
       const Range inside = patch.outputs_inside(valid[kX]).within(all);
@@ -317,20 +327,24 @@ class WinogradConv : public ConvLayer {
   void pack(Range panel, const std::vector<float>& plain) const {
     const int64_t width = panel.size() * lanes();
     const int64_t inputs = in_planes().back().channels.end;
-    std::vector<const ConvChannel*> channels(width);
+    const int64_t kernel_width = conv().window[kX].kernel;
+ std::vector<const ConvChannel*> channels(width);
     for (int64_t lane = 0; lane < width; ++lane) {
       channels[lane] = channel_at(panel.begin * lanes() + lane);
     }
-    std::array<PanelRow, 9> filters{};
     std::array<PanelRow, kPositions> transformed{};
     int64_t row = 0;
-    for (const Plane& plane : planes_) {
+    for (const Part& plane : planes_) {
+      const auto [down, across] = plane.taps;
+      std::array<PanelRow, 9> filters{};
       for (int64_t input = plane.channels.begin; input < plane.channels.end; ++input, ++row) {
         for (int64_t lane = 0; lane < width; ++lane) {
           if (channels[lane] == nullptr) continue;
-          const float* filter = &plain[(channels[lane]->filter * inputs + input) * 9];
-          for (size_t tap = 0; tap < 9; ++tap) {
-            filters[tap][lane] = channels[lane]->gain * filter[tap];
+          const float* filter = &plain[(channels[lane]->filter * inputs + input) * conv().taps() +
+                                       down.begin * kernel_width + across.begin];
+          for (int64_t i = 0; i < down.size(); ++i) {
+            for (int64_t j = 0; j < across.size(); ++j)
+              filters[3 * i + j][lane] = channels[lane]->gain * filter[i * kernel_width + j];
           }
         }
         transform_filters(filters, transformed);
@@ -343,7 +357,7 @@ class WinogradConv : public ConvLayer {
     }
   }
 
-  std::vector<Plane> planes_;
+  std::vector<Part> planes_;
   std::vector<Range> panels_;
   std::array<Position, kPositions> positions_{};
   int64_t weight_floats_ = 0;

@@ -1,0 +1,10 @@
+# For scripts/board-archive: conda-forge's compiler for 64-bit ARM, over glibc 2.17.
+cmake_path(SET tools NORMALIZE "${CMAKE_CURRENT_LIST_DIR}/../../build/board-tools")
+set(CMAKE_SYSTEM_NAME Linux)
+set(CMAKE_SYSTEM_PROCESSOR aarch64)
+set(CMAKE_CXX_COMPILER "${tools}/compiler/bin/aarch64-conda-linux-gnu-g++")
+set(CMAKE_CROSSCOMPILING_EMULATOR qemu-aarch64 -L "${tools}/compiler/aarch64-conda-linux-gnu/sysroot")
+foreach(kind EXE SHARED MODULE)
+  set(CMAKE_${kind}_LINKER_FLAGS_INIT "-static-libstdc++ -static-libgcc -pthread")
+endforeach()
+set(FLATOUT_LIBRARIES "${CMAKE_CURRENT_LIST_DIR}/libraries.cmake" CACHE FILEPATH "")
