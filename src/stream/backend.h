@@ -32,6 +32,9 @@ class Executor {
   virtual std::vector<double> take_stage_seconds() = 0;
 };
 
+// Whether a back end may lay weights out larger, so as to compute less.
+enum class Weights : uint8_t { kFastest, kCompact };
+
 // For one thread at a time. It must outlive its executors.
 class Backend {
  public:
@@ -44,7 +47,7 @@ class Backend {
   virtual Budget own_budget(Budget budget) const { return budget; }
 
   // Allocates little: the weights are loaded when the first rectangle runs.
-  virtual std::unique_ptr<Executor> make_executor(const graph::Frame& frame) = 0;
+  virtual std::unique_ptr<Executor> make_executor(const graph::Frame& frame, Weights weights) = 0;
   // Frees what it has kept for executors to come, and rings that the next plan won't count.
   virtual void drop_unused_weights() {}
   virtual void drop_large_rings() = 0;

@@ -61,17 +61,31 @@ void Program::plan() {
   is_on_disk_ = static_cast<double>(stored_bytes_) >
                 std::clamp(setting_.budget.bytes / 4, 0.0, kMostStoredInMemory);
 
+  plan_passes(cut, Weights::kFastest);
+  const auto has_bands = [](const Pass& pass) {
+    return pass.plan.rectangle[kX] < pass.wanted[kX].size();
+  };
+  if (memory_bytes_ > setting_.budget.bytes || std::ranges::any_of(passes_, has_bands)) {
+    Cheapest<Weights> cheapest(setting_.budget);
+    cheapest.offer(Weights::kFastest, ns_before(passes_.size()), memory_bytes_);
+    plan_passes(cut, Weights::kCompact);
+    cheapest.offer(Weights::kCompact, ns_before(passes_.size()), memory_bytes_);
+    if (cheapest.best() == Weights::kFastest) plan_passes(cut, Weights::kFastest);
+  }
+  backend().drop_unused_weights();
+}
+
+void Program::plan_passes(const Passes& cut, Weights weights) {
   passes_.clear();
   double fixed_bytes = is_on_disk_ ? 0 : static_cast<double>(stored_bytes_);
   double scratch_bytes = 0;
   for (const graph::Graph& graph : cut.graphs) {
     const Rect wanted = &graph == &cut.graphs.back() ? frame_.wanted : graph.output().area();
-    passes_.push_back({backend().make_executor({graph, frame_.image_offset, wanted}),
+    passes_.push_back({backend().make_executor({graph, frame_.image_offset, wanted}, weights),
                        frame_.image_offset, wanted});
     fixed_bytes += passes_.back().executor->weight_bytes();
     scratch_bytes = std::max(scratch_bytes, passes_.back().executor->scratch_bytes());
   }
-  backend().drop_unused_weights();
 
   memory_bytes_ = 0;
   for (Pass& pass : passes_) {

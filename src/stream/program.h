@@ -1,6 +1,7 @@
 #pragma once
 
 #include "stream/backend.h"
+#include "stream/passes.h"
 #include "stream/planner.h"
 
 namespace flatout::stream {
@@ -45,6 +46,7 @@ class Program {
 
  private:
   void plan();
+  void plan_passes(const Passes& cut, Weights weights);
   void run(Pass& pass, Rect area, PixelSource& source, PixelSink& sink);
   bool has_found_flatness(const Pass& pass) const;
   double ns_before(size_t pass) const;

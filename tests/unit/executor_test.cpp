@@ -122,6 +122,12 @@ TEST(Executor, RunsAUnet) {
   expect_exact(builder);
 }
 
+TEST(Executor, RunsAUnetThatIsWorthLargeTiles) {
+  graph::GraphBuilder builder({3, {52, 244}});
+  builder.unet(0, 9, 2);
+  expect_exact(builder);
+}
+
 TEST(Executor, RunsEveryWidthOfPanel) {
   for (const int64_t channels : {1, 17, 48, 64, 100}) {
     graph::GraphBuilder builder({9, {6, 41}});
@@ -132,7 +138,7 @@ TEST(Executor, RunsEveryWidthOfPanel) {
 
 TEST(Executor, CutsLargeKernelsIntoParts) {
   for (const int64_t kernel : {5, 7, 9}) {
-    graph::GraphBuilder builder({11, {13, 45}});
+    graph::GraphBuilder builder({9, {13, kernel == 5 ? 245 : 45}});
     builder.conv(0, 20, kernel);
     expect_exact(builder);
   }

@@ -80,12 +80,10 @@ class Streamer : public Session {
       return shape.pixels() * static_cast<double>(shape.channels) * sizeof(float);
     };
     const auto items = static_cast<double>(input_.dims.front());
-    const double pixels =
-        stage.shape.pixels() / static_cast<double>(stage.block[kY] * stage.block[kX]);
     records::Layer layer{stage.origin.name, stage.origin.op, executor.kernel_name(index),
                          placement_.kind == records::DeviceKind::kCpu ? "CPU" : "GPU",
                          placement_.precision};
-    layer.flops = items * stage.flops_per_pixel * pixels;
+    layer.flops = items * stage.flops_per_pixel * stage.shape.pixels();
     layer.bytes = items * bytes(stage.shape);
     for (const stream::Source& source : stage.sources) {
       layer.bytes += items * bytes(stages[source.stage].shape);

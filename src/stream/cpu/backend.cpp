@@ -17,8 +17,9 @@ class CpuBackend : public Backend {
   }
   double speed() const override { return workspace_->team.size(); }
 
-  std::unique_ptr<stream::Executor> make_executor(const graph::Frame& frame) override {
-    return std::make_unique<Executor>(frame, kernels_, workspace_);
+  std::unique_ptr<stream::Executor> make_executor(const graph::Frame& frame,
+                                                  Weights weights) override {
+    return std::make_unique<Executor>(frame, kernels_, workspace_, weights);
   }
   void drop_unused_weights() override { workspace_->packed.clear(); }
   void drop_large_rings() override {

@@ -21,54 +21,56 @@ void touch(float* memory, int64_t floats, Team& team) {
 }
 
 // What decides where a convolution's weights lie.
-auto layout_of(const Stages& stages) {
+auto layout_of(const Stages& stages, Weights weights) {
   std::vector<int64_t> layout;
   for (const Stage& stage : stages) {
     const auto* conv = std::get_if<graph::Conv>(&stage.op);
     if (conv == nullptr) continue;
     layout.insert(layout.end(),
-                  {-1, stage.block[kY], stage.block[kX], conv->must_round_locally ? 1 : 0});
+                  {-1, stage.block[kY], stage.block[kX], conv->must_round_locally ? 1 : 0,
+                   takes_large_tiles(stage, weights) ? 1 : 0});
     for (const Source source : stage.sources)
       layout.insert(layout.end(), {stages[source.stage].shape.channels, source.doubled ? 1 : 0});
   }
   return layout;
 }
 
-bool packs_alike(const Stages& first, const Stages& second) {
+bool has_same_filters(const Stages& first, const Stages& second) {
   const auto convolutions = std::views::filter(
       [](const Stage& stage) { return std::holds_alternative<graph::Conv>(stage.op); });
-  return layout_of(first) == layout_of(second) &&
-         std::ranges::equal(
-             first | convolutions, second | convolutions, [](const Stage& a, const Stage& b) {
-               const auto& [one, other] =
-                   std::tie(std::get<graph::Conv>(a.op), std::get<graph::Conv>(b.op));
-               return a.channels == b.channels &&
-                      one.transposed.has_value() == other.transposed.has_value() &&
-                      (one.weights == other.weights || *one.weights == *other.weights);
-             });
+  return std::ranges::equal(
+      first | convolutions, second | convolutions, [](const Stage& a, const Stage& b) {
+        const auto& [one, other] =
+            std::tie(std::get<graph::Conv>(a.op), std::get<graph::Conv>(b.op));
+        return a.channels == b.channels &&
+               one.transposed.has_value() == other.transposed.has_value() &&
+               (one.weights == other.weights || *one.weights == *other.weights);
+      });
 }
 
 }  // namespace
 
 Executor::Executor(const graph::Frame& frame, const Kernels& kernels,
-                   std::shared_ptr<Workspace> workspace)
+                   std::shared_ptr<Workspace> workspace, Weights weights)
     : kernels_(kernels),
       image_offset_(frame.image_offset),
       result_offset_{frame.wanted[kY].begin, frame.wanted[kX].begin},
       stages_(fuse(with_thin_convolutions_stacked(frame.graph, kernels.lanes),
                    conv_abilities(kernels))),
+      layout_(layout_of(stages_, weights)),
       workspace_(std::move(workspace)) {
   for (size_t i = 0; i < stages_.size(); ++i) {
     const Layer& layer =
-        *layers_.emplace_back(make_layer({stages_, i, kernels, workspace_->team.size()}));
+        *layers_.emplace_back(make_layer({stages_, i, kernels, workspace_->team.size(), weights}));
     traits_.push_back(layer.traits());
     const Needs needs = layer.needs();
     needs_.weights += needs.weights;
     needs_.scratch = std::max(needs_.scratch, needs.scratch);
     needs_.shared_scratch = std::max(needs_.shared_scratch, needs.shared_scratch);
   }
-  for (const auto& [stages, memory] : workspace_->packed) {
-    if (memory.size() == needs_.weights && packs_alike(stages, stages_)) weights_ = memory;
+  for (const auto& [stages, layout, memory] : workspace_->packed) {
+    if (memory.size() == needs_.weights && layout == layout_ && has_same_filters(stages, stages_))
+      weights_ = memory;
   }
 }
 
@@ -89,7 +91,7 @@ void Executor::load() {
     layer->take_memory(std::exchange(next, next + layer->needs().weights));
     if (!is_packed) layer->pack_weights(workspace_->team);
   }
-  workspace_->packed.push_back({stages_, weights_});
+  workspace_->packed.push_back({stages_, layout_, weights_});
   is_loaded_ = true;
 }
 

@@ -10,7 +10,8 @@ namespace flatout::stream::cpu {
 // number.
 class Executor : public stream::Executor {
  public:
-  Executor(const graph::Frame& frame, const Kernels& kernels, std::shared_ptr<Workspace> workspace);
+  Executor(const graph::Frame& frame, const Kernels& kernels, std::shared_ptr<Workspace> workspace,
+           Weights weights = Weights::kFastest);
 
   const Stages& stages() const override { return stages_; }
   std::span<const Traits> traits() const override { return traits_; }
@@ -40,6 +41,7 @@ class Executor : public stream::Executor {
   std::vector<std::unique_ptr<Layer>> layers_;
   std::vector<Traits> traits_;
   Needs needs_;
+  std::vector<int64_t> layout_;
   Pages weights_;
   bool is_loaded_ = false;
   std::shared_ptr<Workspace> workspace_;

@@ -58,6 +58,7 @@ struct alignas(128) Worker {
 // The weights of a list of stages, as the layers have laid them out.
 struct PackedWeights {
   Stages stages;
+  std::vector<int64_t> layout;
   Pages memory;
 };
 

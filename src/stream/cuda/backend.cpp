@@ -50,7 +50,8 @@ class CudaBackend : public Backend {
     return budget;
   }
 
-  std::unique_ptr<stream::Executor> make_executor(const graph::Frame& frame) override {
+  std::unique_ptr<stream::Executor> make_executor(const graph::Frame& frame,
+                                                  Weights /*weights*/) override {
     return std::make_unique<Executor>(frame, device_, gpu_);
   }
 

@@ -33,6 +33,7 @@ struct Chunk {
 struct Product {
   std::span<const Chunk> chunks;
   int64_t chunk_offset = 0;  // Added to each chunk's address.
+  int64_t depth = 0;         // Of all the chunks.
   int64_t count = 0;
   const float* weights = nullptr;  // [channel][vector][lane]
   int64_t vectors = 0;
@@ -43,19 +44,27 @@ struct Product {
   PrefetchQueue* prefetch = nullptr;
 };
 
-// Winograd F(4x4, 3x3) takes 6x6 pixels to 36 positions, and 36 products back to 4x4 pixels.
-inline constexpr int kTile = 4;
-inline constexpr int kPatch = 6;
-inline constexpr int kPositions = kPatch * kPatch;
+// Winograd takes a patch of pixels to as many positions, and their products back to a tile, which
+// is two pixels smaller each way.
+inline constexpr int kLargestPatch = 8;
+inline constexpr int kMostPositions = kLargestPatch * kLargestPatch;
 // The row and column of positions that is zero when each input pixel has been doubled.
 inline constexpr int kZeroWhenDoubled = 2;
 
 // Tiles side by side in a row. In `transformed`, a position's tiles are consecutive pixels.
 struct TileRun {
-  std::array<float*, kPatch> rows{};
+  std::array<float*, kLargestPatch> rows{};
   int64_t tiles = 0;
   float* transformed = nullptr;
   int64_t position_stride = 0;
+};
+
+struct Winograd {
+  int64_t tile;
+  void (*to)(const TileRun&);
+  // From half the rows, as if each pixel were doubled and the patch began on the second of a pair.
+  void (*doubled_to)(const TileRun&);
+  void (*from)(const TileRun&, int64_t out_stride, const float* bias, const float* slope);
 };
 
 // One input of a window: where it is for the first output pixel, and its weights.
@@ -82,10 +91,8 @@ struct Kernels {
   void (*multiply)(const Product&);
   // Nothing but multiply-adds in registers, for as long as `steps` take. Returns their arithmetic.
   double (*burn)(int64_t steps, float* out);
-  void (*to_winograd)(const TileRun&);
-  // From four rows, as if each pixel were doubled and the patch began on the second of a pair.
-  void (*doubled_to_winograd)(const TileRun&);
-  void (*from_winograd)(const TileRun&, int64_t out_stride, const float* bias, const float* slope);
+  Winograd small_winograd;
+  Winograd large_winograd;
 
   void (*weighted_sum)(std::span<const Tap>, int64_t stride, const float* bias, const float* slope,
                        float* out, int64_t count);

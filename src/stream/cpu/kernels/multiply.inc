@@ -72,22 +72,21 @@ void multiply_panel(const Product& product, std::index_sequence<kLessOne...> /*p
   static constexpr std::array kBlocks{multiply_block<kLessOne + 1, kVectors>...};
   const auto count = static_cast<uint32_t>(product.count);
   const uint32_t blocks = (count + kBlocks.size() - 1) / kBlocks.size();
-  int64_t depth = 0;
-  for (const Chunk& chunk : product.chunks) depth += chunk.depth;
-
   // The next panel follows this one. Each block fetches its share of it.
   constexpr uint32_t kRowBytes = kVectors * kLanes * sizeof(float);
   // NOLINTNEXTLINE(misc-const-correctness): the blocks advance it.
-  Lookahead ahead{reinterpret_cast<const char*>(product.weights) + depth * kRowBytes,
-                  std::min<int64_t>((kRowBytes + blocks - 1) / blocks, kCacheLine),
+  Lookahead ahead{reinterpret_cast<const char*>(product.weights) + product.depth * kRowBytes,
+                  std::min<int64_t>(kRowBytes / std::bit_floor(blocks), kCacheLine),
                   *product.prefetch};
-  const uint32_t least = count / blocks;
-  const uint32_t larger = count % blocks;
-  for (uint32_t block = 0, first = 0; block < blocks; ++block) {
-    const uint32_t pixels = least + (block < larger ? 1 : 0);
-    kBlocks[pixels - 1](product, first, ahead);
-    first += pixels;
+  // Whole blocks, and then two that are about equal, so that none is very small.
+  uint32_t first = 0;
+  for (; count - first >= 2 * kBlocks.size(); first += kBlocks.size())
+    multiply_block<kBlocks.size(), kVectors>(product, first, ahead);
+  if (const uint32_t half = (count - first) / 2; count - first > kBlocks.size()) {
+    kBlocks[half - 1](product, first, ahead);
+    first += half;
   }
+  kBlocks[count - first - 1](product, first, ahead);
   *product.prefetch = ahead.queue;
 }
 

@@ -1,24 +1,49 @@
-// The transforms of Winograd F(4x4, 3x3), at the points 0, 1, -1, 2, -2 and infinity. Part of
-// kernels.cpp. The matching transform of the weights is in layers/winograd_weights.cpp.
+// The transforms of Winograd F(4, 3), at the points 0, 1, -1, 2, -2 and infinity, and of F(6, 3),
+// which adds 1/2 and -1/2. Part of kernels.cpp. The matching transforms of the weights are in
+// layers/winograd_weights.cpp.
 
-using Six = std::array<Vec, kPatch>;
-using Four = std::array<Vec, kTile>;
+template <size_t kCount>
+using Line = std::array<Vec, kCount>;
 
-HWY_INLINE Six evaluate(Vec d0, Vec d1, Vec d2, Vec d3, Vec d4, Vec d5) {
-  const Vec even_at_1 = hn::NegMulAdd(splat(4), d2, d4);
-  const Vec odd_at_1 = hn::NegMulAdd(splat(4), d1, d3);
-  const Vec even_at_2 = d4 - d2;
-  const Vec odd_at_2 = d3 - d1;
-  return {hn::MulAdd(splat(4), d0 - d2, even_at_2),
+HWY_INLINE Line<6> evaluate(const Line<6>& d) {
+  const Vec even_at_1 = hn::NegMulAdd(splat(4), d[2], d[4]);
+  const Vec odd_at_1 = hn::NegMulAdd(splat(4), d[1], d[3]);
+  const Vec even_at_2 = d[4] - d[2];
+  const Vec odd_at_2 = d[3] - d[1];
+  return {hn::MulAdd(splat(4), d[0] - d[2], even_at_2),
           even_at_1 + odd_at_1,
           even_at_1 - odd_at_1,
           hn::MulAdd(splat(2), odd_at_2, even_at_2),
           hn::NegMulAdd(splat(2), odd_at_2, even_at_2),
-          hn::NegMulAdd(splat(4), odd_at_2, d5 - d3)};
+          hn::NegMulAdd(splat(4), odd_at_2, d[5] - d[3])};
+}
+
+// From differences, which the adders make beside the multipliers, and which are exact on a flat
+// patch.
+HWY_INLINE Line<8> evaluate(const Line<8>& d) {
+  const Vec even_low = d[2] - d[4];
+  const Vec even_high = d[6] - d[4];
+  const Vec odd_low = d[1] - d[3];
+  const Vec odd_high = d[5] - d[3];
+  const Vec even_at_1 = hn::NegMulAdd(splat(4.25F), d[4], d[2] + d[6]);
+  const Vec odd_at_1 = hn::NegMulAdd(splat(4.25F), d[3], d[1] + d[5]);
+  const Vec even_at_2 = hn::MulAdd(splat(0.25F), even_low, even_high);
+  const Vec odd_at_2 = hn::MulAdd(splat(0.25F), odd_low, odd_high);
+  const Vec even_at_half = hn::MulAdd(splat(4), even_low, even_high);
+  const Vec odd_at_half = hn::MulAdd(splat(0.25F), odd_high, odd_low);
+  return {hn::NegMulAdd(splat(5.25F), even_low, d[0] - d[6]),
+          even_at_1 + odd_at_1,
+          even_at_1 - odd_at_1,
+          hn::MulAdd(splat(2), odd_at_2, even_at_2),
+          hn::NegMulAdd(splat(2), odd_at_2, even_at_2),
+          hn::MulAdd(splat(2), odd_at_half, even_at_half),
+          hn::NegMulAdd(splat(2), odd_at_half, even_at_half),
+          hn::NegMulAdd(splat(5.25F), odd_high, d[7] - d[1])};
 }
 
 // The same for the six values a, b, b, c, c, d.
-HWY_INLINE Six evaluate_doubled(Vec a, Vec b, Vec c, Vec d) {
+HWY_INLINE Line<6> evaluate(const Line<4>& values) {
+  const auto [a, b, c, d] = values;
   const Vec rise = c - b;
   return {hn::MulAdd(splat(4), a - b, rise),
           hn::NegMulAdd(splat(8), b, c + c),
@@ -28,82 +53,120 @@ HWY_INLINE Six evaluate_doubled(Vec a, Vec b, Vec c, Vec d) {
           hn::NegMulAdd(splat(4), rise, d - c)};
 }
 
-HWY_INLINE Four interpolate_products(Vec m0, Vec m1, Vec m2, Vec m3, Vec m4, Vec m5) {
-  const Vec even_at_1 = m1 + m2;
-  const Vec odd_at_1 = m1 - m2;
-  const Vec even_at_2 = m3 + m4;
-  const Vec odd_at_2 = m3 - m4;
-  return {m0 + even_at_1 + even_at_2, hn::MulAdd(splat(2), odd_at_2, odd_at_1),
+// And for the eight values a, b, b, c, c, d, d, e.
+HWY_INLINE Line<8> evaluate(const Line<5>& values) {
+  const auto [a, b, c, d, e] = values;
+  const Vec low = b - c;
+  const Vec high = d - c;
+  const Vec at_2 = hn::MulAdd(splat(0.25F), low, high);
+  const Vec at_half = hn::MulAdd(splat(0.25F), high, low);
+  const Vec at_1 = hn::NegMulAdd(splat(4.25F), c, b + d);
+  return {hn::NegMulAdd(splat(5.25F), low, a - d),
+          at_1 + at_1,
+          splat(0),
+          splat(3) * at_2,
+          hn::Neg(at_2),
+          splat(6) * at_half,
+          at_half + at_half,
+          hn::NegMulAdd(splat(5.25F), high, e - b)};
+}
+
+HWY_INLINE Line<4> interpolate_products(const Line<6>& m) {
+  const Vec even_at_1 = m[1] + m[2];
+  const Vec odd_at_1 = m[1] - m[2];
+  const Vec even_at_2 = m[3] + m[4];
+  const Vec odd_at_2 = m[3] - m[4];
+  return {m[0] + even_at_1 + even_at_2, hn::MulAdd(splat(2), odd_at_2, odd_at_1),
           hn::MulAdd(splat(4), even_at_2, even_at_1),
-          hn::MulAdd(splat(8), odd_at_2, odd_at_1 + m5)};
+          hn::MulAdd(splat(8), odd_at_2, odd_at_1 + m[5])};
+}
+
+HWY_INLINE Line<6> interpolate_products(const Line<8>& m) {
+  const Vec even_at_1 = m[1] + m[2];
+  const Vec odd_at_1 = m[1] - m[2];
+  const Vec even_at_2 = m[3] + m[4];
+  const Vec odd_at_2 = m[3] - m[4];
+  const Vec even_at_half = m[5] + m[6];
+  const Vec odd_at_half = m[5] - m[6];
+  const auto even = [&](float at_2, float at_half) HWY_ATTR {
+    return hn::MulAdd(splat(at_2), even_at_2, hn::MulAdd(splat(at_half), even_at_half, even_at_1));
+  };
+  const auto odd = [&](float at_2, float at_half) HWY_ATTR {
+    return hn::MulAdd(splat(at_2), odd_at_2, hn::MulAdd(splat(at_half), odd_at_half, odd_at_1));
+  };
+  return {hn::MulAdd(splat(32), even_at_half, m[0] + even_at_1 + even_at_2),
+          odd(2, 16),
+          even(4, 8),
+          odd(8, 4),
+          even(16, 2),
+          hn::MulAdd(splat(32), odd_at_2, m[7] + odd_at_1 + odd_at_half)};
 }
 
 // Down each column, then along each row. Neighbouring patches share two columns.
-template <bool kDoubled>
-HWY_INLINE void transform_patches(const TileRun& run) {
-  constexpr int kColumns = kDoubled ? 4 : kPatch;
-  const std::array<float*, kPatch> rows = run.rows;
+template <int kTile, int kFactor>
+void transform_patches(const TileRun& run) {
+  constexpr int kSide = kTile / kFactor + 2;
+  const auto rows = run.rows;
   const int64_t stride = run.position_stride;
-  std::array<Six, kColumns> columns{};
+  std::array<Line<kTile + 2>, kSide> columns{};
   for (int64_t tile = 0, x = 0; tile < run.tiles; ++tile) {
     if (tile > 0) {
-      columns[0] = columns[kColumns - 2];
-      columns[1] = columns[kColumns - 1];
+      columns[0] = columns[kSide - 2];
+      columns[1] = columns[kSide - 1];
     }
-    FLATOUT_UNROLL for (int j = 0; j < kColumns; ++j) {
+    FLATOUT_UNROLL for (int j = 0; j < kSide; ++j) {
       if (j < 2 && tile > 0) continue;
-      FLATOUT_UNROLL for (int i = 0; i < kColumns; ++i) {
-        __builtin_prefetch(rows[i] + x + 8 * kLanes);
+      Line<kSide> pixels{};
+      FLATOUT_UNROLL for (int i = 0; i < kSide; ++i) {
+        if (j * kLanes % kMaxLanes == 0) __builtin_prefetch(rows[i] + x + 8 * kLanes);
+        pixels[i] = load(rows[i] + x);
       }
-      if constexpr (kDoubled) {
-        columns[j] = evaluate_doubled(load(rows[0] + x), load(rows[1] + x), load(rows[2] + x),
-                                      load(rows[3] + x));
-      } else {
-        columns[j] = evaluate(load(rows[0] + x), load(rows[1] + x), load(rows[2] + x),
-                              load(rows[3] + x), load(rows[4] + x), load(rows[5] + x));
-      }
+      columns[j] = evaluate(pixels);
       x += kLanes;
     }
     float* out = run.transformed + tile * kLanes;
-    FLATOUT_UNROLL for (int i = 0; i < kPatch; ++i) {
-      Six row{};
-      if constexpr (kDoubled) {
-        row = evaluate_doubled(columns[0][i], columns[1][i], columns[2][i], columns[3][i]);
-      } else {
-        row = evaluate(columns[0][i], columns[1][i], columns[2][i], columns[3][i], columns[4][i],
-                       columns[5][i]);
-      }
-      FLATOUT_UNROLL for (int j = 0; j < kPatch; ++j) {
-        if (!kDoubled || (i != kZeroWhenDoubled && j != kZeroWhenDoubled)) store(row[j], out);
+    FLATOUT_UNROLL for (int i = 0; i < kTile + 2; ++i) {
+      Line<kSide> values{};
+      FLATOUT_UNROLL for (int j = 0; j < kSide; ++j) values[j] = columns[j][i];
+      const auto row = evaluate(values);
+      FLATOUT_UNROLL for (int j = 0; j < kTile + 2; ++j) {
+        if (kFactor == 1 || (i != kZeroWhenDoubled && j != kZeroWhenDoubled)) store(row[j], out);
         out += stride;
       }
     }
   }
 }
 
-void to_winograd(const TileRun& run) { transform_patches<false>(run); }
-void doubled_to_winograd(const TileRun& run) { transform_patches<true>(run); }
-
-void from_winograd(const TileRun& run, int64_t out_stride, const float* bias, const float* slope) {
-  const std::array<float*, kPatch> rows = run.rows;
+template <int kTile>
+void transform_products(const TileRun& run, int64_t out_stride, const float* bias,
+                        const float* slope) {
+  const auto rows = run.rows;
   const int64_t stride = run.position_stride;
+  std::array<Line<kTile>, kTile + 2> across{};
   for (int64_t tile = 0; tile < run.tiles; ++tile) {
-    const float* m = run.transformed + tile * kLanes;
-    std::array<Four, kPatch> across{};
-    FLATOUT_UNROLL for (int i = 0; i < kPatch; ++i, m += kPatch * stride) {
+    const float* from = run.transformed + tile * kLanes;
+    FLATOUT_UNROLL for (int i = 0; i < kTile + 2; ++i) {
+      Line<kTile + 2> products{};
+      FLATOUT_UNROLL for (int j = 0; j < kTile + 2; ++j, from += stride) products[j] = load(from);
       // The product at point (1, 1) goes into every output once, so it can carry the bias.
-      const Vec second = i == 1 ? load(m + stride) + load(bias) : load(m + stride);
-      across[i] = interpolate_products(load(m), second, load(m + 2 * stride), load(m + 3 * stride),
-                                       load(m + 4 * stride), load(m + 5 * stride));
+      if (i == 1) products[1] += load(bias);
+      across[i] = interpolate_products(products);
     }
     const Vec below_zero = load(slope);
     FLATOUT_UNROLL for (int j = 0; j < kTile; ++j) {
-      const Four column = interpolate_products(across[0][j], across[1][j], across[2][j],
-                                               across[3][j], across[4][j], across[5][j]);
+      Line<kTile + 2> values{};
+      FLATOUT_UNROLL for (int i = 0; i < kTile + 2; ++i) values[i] = across[i][j];
+      const auto column = interpolate_products(values);
       const int64_t x = (tile * kTile + j) * out_stride;
       FLATOUT_UNROLL for (int i = 0; i < kTile; ++i) {
         store(leak(column[i], below_zero), rows[i] + x);
       }
     }
   }
+}
+
+template <int kTile>
+Winograd winograd() {
+  return {kTile, transform_patches<kTile, 1>, transform_patches<kTile, 2>,
+          transform_products<kTile>};
 }

@@ -18,10 +18,10 @@ class DirectConv : public ConvLayer {
     const int64_t widest_panel = conv().groups == 1 ? kMaxPanel : group_vectors;
     for (const Range panel : cut_into_panels(std::min(widest_panel, kernels().widest_panel))) {
       const Range planes = planes_for(panel);
-      panels_.push_back({panel, planes, weight_floats_});
-      const int64_t depth =
-          in_planes()[planes.end - 1].channels.end - in_planes()[planes.begin].channels.begin;
-      weight_floats_ += depth * conv().taps() * panel.size() * lanes();
+      const int64_t depth = conv().taps() * (in_planes()[planes.end - 1].channels.end -
+                                             in_planes()[planes.begin].channels.begin);
+      panels_.push_back({panel, planes, weight_floats_, depth});
+      weight_floats_ += depth * panel.size() * lanes();
     }
   }
 
@@ -58,6 +58,7 @@ class DirectConv : public ConvLayer {
         Product product{
             .chunks = std::span(worker.chunks)
                           .subspan(panel.planes.begin * taps, panel.planes.size() * taps),
+            .depth = panel.depth,
             .count = columns.size(),
             .weights = weights_ + panel.offset,
             .vectors = panel.vectors.size(),
@@ -79,6 +80,7 @@ class DirectConv : public ConvLayer {
     Range vectors;
     Range planes;
     int64_t offset = 0;
+    int64_t depth = 0;
   };
 
   int64_t group_inputs() const { return in_planes().back().channels.end / conv().groups; }

@@ -4,8 +4,8 @@
 
 #include <memory>
 
+#include "stream/backend.h"
 #include "stream/cpu/workspace.h"
-#include "stream/schedule.h"
 
 namespace flatout::stream::cpu {
 
@@ -29,6 +29,7 @@ struct LayerSpec {
   size_t index;
   const Kernels& kernels;
   int threads;
+  Weights weights;
 };
 
 // A layer's memory beside its ring, in floats; each a multiple of kMaxLanes.

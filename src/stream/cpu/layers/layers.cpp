@@ -79,6 +79,13 @@ ConvAbilities conv_abilities(const Kernels& kernels) {
   };
 }
 
+// On a small tensor, they would not earn back the time to transform their weights.
+bool takes_large_tiles(const Stage& stage, Weights weights) {
+  const Size size = stage.input_size;
+  return weights == Weights::kFastest && std::ranges::min(size) >= 12 &&
+         size[kY] * size[kX] >= 3000;
+}
+
 std::string_view kernel_name(const Stage& stage) {
   if (const auto* conv = std::get_if<graph::Conv>(&stage.op)) {
     if (is_depthwise(*conv)) return "depthwise";

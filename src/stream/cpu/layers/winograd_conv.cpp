@@ -1,6 +1,6 @@
-// 3x3 convolution by Winograd F(4x4): a quarter of the multiplications. Larger tiles would save a
-// fifth more, but their rounding error comes too near the promised 1e-4 in deep networks. A larger
-// kernel is cut into 3x3 parts, each of which takes the input, shifted, as further channels.
+// 3x3 convolution by Winograd: a quarter of the multiplications with tiles of 4x4, and a fifth with
+// tiles of 6x6, at twice the rounding error. A larger kernel is cut into 3x3 parts, each of which
+// takes the input, shifted, as further channels.
 
 #include "stream/cpu/layers/conv_layer.h"
 #include "stream/cpu/layers/layers.h"
@@ -11,7 +11,7 @@ namespace {
 
 // Tiles that one thread takes through all three phases: few, so that their transforms stay in its
 // L2 cache; or more, where the weights are heavy and come from main memory each time.
-constexpr int64_t kLightTiles = 24;
+constexpr int64_t kLightTiles = 18;
 constexpr int64_t kHeavyTiles = 48;
 constexpr int64_t kHeavyWeightFloats = 1'500'000;
 // Tiles that all threads take through each phase together, when there are too few to go round.
@@ -23,7 +23,13 @@ constexpr int64_t kFewestTiles = 6;
 class WinogradConv : public ConvLayer {
  public:
   explicit WinogradConv(const LayerSpec& spec)
-      : ConvLayer(spec), panels_(cut_into_panels(kernels().widest_panel)) {
+      : ConvLayer(spec),
+        winograd_(takes_large_tiles(stage(), spec.weights) ? kernels().large_winograd
+                                                           : kernels().small_winograd),
+        tile_(winograd_.tile),
+        patch_(tile_ + 2),
+        positions_(patch_ * patch_),
+        panels_(cut_into_panels(kernels().widest_panel)) {
     // Doubled planes go last, so that the positions where they are zero can stop short of them.
     const Size kernel{conv().window[kY].kernel, conv().window[kX].kernel};
     for (const bool doubled : {false, true}) {
@@ -34,9 +40,9 @@ class WinogradConv : public ConvLayer {
       }
     }
     const int64_t doubled_planes = std::ranges::count(planes_, true, &Plane::doubled);
-    for (int position = 0; position < kPositions; ++position) {
+    for (int64_t position = 0; position < positions(); ++position) {
       const bool is_zero =
-          position / kPatch == kZeroWhenDoubled || position % kPatch == kZeroWhenDoubled;
+          position / patch_ == kZeroWhenDoubled || position % patch_ == kZeroWhenDoubled;
       Position& at = positions_[position];
       at.offset = weight_floats_;
       at.planes = std::ssize(planes_) - (is_zero ? doubled_planes : 0);
@@ -49,20 +55,20 @@ class WinogradConv : public ConvLayer {
     Traits traits = Layer::traits();
     const int64_t pair = planes_.back().doubled ? 2 : 1;
     traits.alignment = {stage().block[kY] * pair, stage().block[kX] * pair};
-    traits.granule_rows = stage().block[kY] * kTile;
-    traits.ns_per_pixel /= 3;
+    traits.granule_rows = stage().block[kY] * tile_;
+    traits.ns_per_pixel /= tile_ == 4 ? 3 : 3.5;
     return traits;
   }
 
   Needs needs() const override {
     return {round_up(weight_floats_, kMaxLanes),
-            kEdgeFloats + (must_share() ? 0 : (kPositions + 1) * slot_floats(own_tiles())),
-            may_share() ? slot_floats(kSharedTiles) * kPositions * 2 : 0};
+            kEdgeFloats + (must_share() ? 0 : (positions() + 1) * slot_floats(own_tiles())),
+            may_share() ? slot_floats(kSharedTiles) * positions() * 2 : 0};
   }
 
   void take_memory(float* memory) override {
     weights_ = memory;
-    zeros_ = Floats((kSharedTiles * kTile + 2) * lanes());
+    zeros_ = Floats((kSharedTiles * tile_ + 2) * lanes());
   }
 
   void pack_weights(Team& team) const override {
@@ -73,7 +79,7 @@ class WinogradConv : public ConvLayer {
   void run(Rect area, Workspace& workspace) const override {
     const Rect own = own_area(area);
     const Rect valid{stage().input_for(kY, area[kY]), stage().input_for(kX, area[kX])};
-    const Grid grid{own, valid, workspace};
+    const Grid grid{own, valid, tile_, workspace};
     if (must_share() || (may_share() && 2 * grid.tiles().size() < threads() * own_tiles())) {
       const int64_t rounds = ceil_div(grid.tiles().size(), kSharedTiles);
       for (int64_t round = 0; round < rounds; ++round) {
@@ -98,7 +104,7 @@ class WinogradConv : public ConvLayer {
 
  private:
   // At the start of each worker's scratch: a patch or a tile that crosses an edge.
-  static constexpr int64_t kEdgeFloats = int64_t{kPositions} * kMaxLanes;
+  static constexpr int64_t kEdgeFloats = int64_t{kMostPositions} * kMaxLanes;
 
   // An input plane under one part of the kernel.
   struct Part : Plane {
@@ -116,27 +122,27 @@ class WinogradConv : public ConvLayer {
     Rect area;
     // Input outside this is read as zero: stale values would spoil a whole tile by their rounding.
     Rect valid;
+    int64_t tile;
     const Workspace& workspace;
 
-    int64_t per_row() const { return ceil_div(area[kX].size(), kTile); }
-    Range tiles() const { return {0, per_row() * ceil_div(area[kY].size(), kTile)}; }
+    int64_t per_row() const { return ceil_div(area[kX].size(), tile); }
+    Range tiles() const { return {0, per_row() * ceil_div(area[kY].size(), tile)}; }
     Grid strip(int64_t index, int64_t count) const {
       const Range own = Range{0, per_row()}.piece(index, count);
-      const Range columns = Range{own.begin * kTile, own.end * kTile}.shifted(area[kX].begin);
-      return {{area[kY], columns.within(area[kX])}, valid, workspace};
+      const Range columns = Range{own.begin * tile, own.end * tile}.shifted(area[kX].begin);
+      return {{area[kY], columns.within(area[kX])}, valid, tile, workspace};
     }
 
     // visit(area, index of its first tile among `tiles`) for each row that `tiles` has a part of.
     template <class Visit>
     void for_each_run(Range tiles, const Visit& visit) const {
-      for (int64_t tile = tiles.begin; tile < tiles.end;) {
-        const auto [row, column] = std::div(tile, per_row());
-        const int64_t count = std::min(per_row() - column, tiles.end - tile);
-        visit(
-            Rect{Range{0, kTile}.shifted(area[kY].begin + row * kTile).within(area[kY]),
-                 Range{0, count * kTile}.shifted(area[kX].begin + column * kTile).within(area[kX])},
-            tile - tiles.begin);
-        tile += count;
+      for (int64_t index = tiles.begin; index < tiles.end;) {
+        const auto [row, column] = std::div(index, per_row());
+        const int64_t count = std::min(per_row() - column, tiles.end - index);
+        const Range rows = Range{0, tile}.shifted(area[kY].begin + row * tile);
+        const Range columns = Range{0, count * tile}.shifted(area[kX].begin + column * tile);
+        visit(Rect{rows.within(area[kY]), columns.within(area[kX])}, index - tiles.begin);
+        index += count;
       }
     }
   };
@@ -151,6 +157,8 @@ class WinogradConv : public ConvLayer {
       return data + position * position_stride + plane * plane_stride;
     }
   };
+
+  int64_t positions() const { return std::ssize(positions_); }
 
   int64_t own_tiles() const {
     return weight_floats_ > kHeavyWeightFloats ? kHeavyTiles : kLightTiles;
@@ -183,11 +191,8 @@ class WinogradConv : public ConvLayer {
                       [&](Rect run, int64_t) { prefetch_input(run, grid, worker.prefetch); });
     PrefetchQueue queue = worker.prefetch.queue();
     list_chunks(inputs, worker);
-    for (int position = 0; position < kPositions; ++position) {
-      for (const Range panel : panels_) {
-        multiply(position, panel, tiles.size(), products, worker, queue);
-      }
-    }
+    for (int64_t position = 0; position < positions(); ++position)
+      multiply(position, panels_, tiles.size(), products, worker, queue);
 
     for (int64_t vector = 0; vector < out_vectors(); ++vector) {
       transform_out(grid, tiles, vector, products, worker);
@@ -197,13 +202,13 @@ class WinogradConv : public ConvLayer {
 
   void run_together(const Grid& grid, Range tiles, Workspace& workspace) const {
     const Slots inputs = slots(workspace.shared_scratch, tiles.size());
-    const Slots products = slots(inputs.at(kPositions, 0), tiles.size());
+    const Slots products = slots(inputs.at(positions(), 0), tiles.size());
     Team& team = workspace.team;
     team.for_each(std::ssize(planes_), [&](int64_t plane, int worker) {
       transform_in(grid, tiles, plane, inputs, workspace.workers[worker]);
     });
     const int64_t panels = std::ssize(panels_);
-    team.for_each(kPositions * panels, [&](int64_t task, int index) {
+    team.for_each(positions() * panels, [&](int64_t task, int index) {
       Worker& worker = workspace.workers[index];
       const auto [position, panel] = std::div(task, panels);
       const Range vectors = panels_[panel];
@@ -215,7 +220,7 @@ class WinogradConv : public ConvLayer {
                           next_planes.size() * inputs.plane_stride, lanes());
       PrefetchQueue queue = worker.prefetch.queue();
       list_chunks(inputs, worker);
-      multiply(position, vectors, tiles.size(), products, worker, queue);
+      multiply(position, {&vectors, 1}, tiles.size(), products, worker, queue);
     });
     team.for_each(out_vectors(), [&](int64_t vector, int worker) {
       transform_out(grid, tiles, vector, products, workspace.workers[worker]);
@@ -234,13 +239,15 @@ class WinogradConv : public ConvLayer {
     const Ring& ring = grid.workspace.rings[plane.stage];
     const int64_t factor = plane.doubled ? 2 : 1;
     const Rect valid{grid.valid[kY].coarser(factor), grid.valid[kX].coarser(factor)};
-    const auto transform = plane.doubled ? kernels().doubled_to_winograd : kernels().to_winograd;
-    const int64_t side = kTile / factor + 2;
+    const auto transform = plane.doubled ? winograd_.doubled_to : winograd_.to;
+    const int64_t side = tile_ / factor + 2;
     grid.for_each_run(tiles, [&](Rect run, int64_t first) {
-      const int64_t top = floor_div(conv().window[kY].source(run[kY].begin, plane.taps[kY].begin), factor);
-      const int64_t left = floor_div(conv().window[kX].source(run[kX].begin, plane.taps[kX].begin), factor);
+      const int64_t top =
+          floor_div(conv().window[kY].source(run[kY].begin, plane.taps[kY].begin), factor);
+      const int64_t left =
+          floor_div(conv().window[kX].source(run[kX].begin, plane.taps[kX].begin), factor);
       const graph::Window patch{.kernel = side, .stride = side - 2, .pad_before = -left};
-      const Range all{0, ceil_div(run[kX].size(), kTile)};
+      const Range all{0, ceil_div(run[kX].size(), tile_)};
       const Range inside = patch.outputs_inside(valid[kX]).within(all);
       for (int64_t tile = 0; tile < all.end;) {
         const bool is_inside = inside.contains(tile);
@@ -277,40 +284,43 @@ class WinogradConv : public ConvLayer {
            positions_[position].depth * panel.begin * lanes();
   }
 
-  void multiply(int64_t position, Range panel, int64_t tiles, const Slots& products,
-                const Worker& worker, PrefetchQueue& queue) const {
+  void multiply(int64_t position, std::span<const Range> panels, int64_t tiles,
+                const Slots& products, const Worker& worker, PrefetchQueue& queue) const {
     Product product{.chunks = std::span(worker.chunks).first(positions_[position].planes),
                     .chunk_offset = position * products.position_stride,
+                    .depth = positions_[position].depth,
                     .count = tiles,
-                    .weights = weights_at(position, panel),
-                    .vectors = panel.size(),
                     .out_stride = lanes(),
                     .prefetch = &queue};
-    for (int64_t v = 0; v < panel.size(); ++v) {
-      product.out[v] = products.at(position, panel.begin + v);
+    for (const Range panel : panels) {
+      product.weights = weights_at(position, panel);
+      product.vectors = panel.size();
+      for (int64_t v = 0; v < panel.size(); ++v)
+        product.out[v] = products.at(position, panel.begin + v);
+      kernels().multiply(product);
     }
-    kernels().multiply(product);
   }
 
   void transform_out(const Grid& grid, Range tiles, int64_t vector, const Slots& slots,
                      Worker& worker) const {
     const Ring& ring = out_ring(grid.workspace);
+
     grid.for_each_run(tiles, [&](Rect run, int64_t first) {
       const int64_t rows = run[kY].size();
-      const int64_t whole = rows == kTile ? run[kX].size() / kTile : 0;
+      const int64_t whole = rows == tile_ ? run[kX].size() / tile_ : 0;
       TileRun part{{}, whole, slots.at(0, vector) + first * lanes(), slots.position_stride};
       for (int64_t i = 0; i < rows; ++i) {
         part.rows[i] = out_at(ring, vector, run[kY].begin + i, run[kX].begin);
       }
-      kernels().from_winograd(part, out_stride(), bias(vector), slope(vector));
+      winograd_.from(part, out_stride(), bias(vector), slope(vector));
 
-      for (int64_t x = whole * kTile; x < run[kX].size(); x += kTile) {
-        TileRun edge{{}, 1, part.transformed + x / kTile * lanes(), slots.position_stride};
-        for (int64_t i = 0; i < kTile; ++i) edge.rows[i] = worker.scratch + i * kTile * lanes();
-        kernels().from_winograd(edge, lanes(), bias(vector), slope(vector));
+      for (int64_t x = whole * tile_; x < run[kX].size(); x += tile_) {
+        TileRun edge{{}, 1, part.transformed + x / tile_ * lanes(), slots.position_stride};
+        for (int64_t i = 0; i < tile_; ++i) edge.rows[i] = worker.scratch + i * tile_ * lanes();
+        winograd_.from(edge, lanes(), bias(vector), slope(vector));
         for (int64_t i = 0; i < rows; ++i) {
           kernels().copy(edge.rows[i], lanes(), part.rows[i] + x * out_stride(), out_stride(),
-                         std::min<int64_t>(kTile, run[kX].size() - x));
+                         std::min(tile_, run[kX].size() - x));
         }
       }
     });
@@ -328,11 +338,11 @@ class WinogradConv : public ConvLayer {
     const int64_t width = panel.size() * lanes();
     const int64_t inputs = in_planes().back().channels.end;
     const int64_t kernel_width = conv().window[kX].kernel;
- std::vector<const ConvChannel*> channels(width);
+    std::vector<const ConvChannel*> channels(width);
     for (int64_t lane = 0; lane < width; ++lane) {
       channels[lane] = channel_at(panel.begin * lanes() + lane);
     }
-    std::array<PanelRow, kPositions> transformed{};
+    std::array<PanelRow, kMostPositions> transformed{};
     int64_t row = 0;
     for (const Part& plane : planes_) {
       const auto [down, across] = plane.taps;
@@ -347,8 +357,8 @@ class WinogradConv : public ConvLayer {
               filters[3 * i + j][lane] = channels[lane]->gain * filter[i * kernel_width + j];
           }
         }
-        transform_filters(filters, transformed);
-        for (int position = 0; position < kPositions; ++position) {
+        transform_filters(filters, patch_, transformed);
+        for (int64_t position = 0; position < positions(); ++position) {
           if (row >= positions_[position].depth) continue;
           std::copy_n(transformed[position].begin(), width,
                       weights_at(position, panel) + row * width);
@@ -357,9 +367,12 @@ class WinogradConv : public ConvLayer {
     }
   }
 
+  const Winograd& winograd_;
+  int64_t tile_;
+  int64_t patch_;
+  std::vector<Position> positions_;
   std::vector<Part> planes_;
   std::vector<Range> panels_;
-  std::array<Position, kPositions> positions_{};
   int64_t weight_floats_ = 0;
   float* weights_ = nullptr;
   Floats zeros_;
