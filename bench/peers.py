@@ -38,6 +38,10 @@ def freed(model: Path, folder: Path) -> tuple[Path, int]:
     for axis in (2, 3):
         sizes[axis].dim_param = f"size{axis}"
     network.graph.output[0].type.tensor_type.ClearField("shape")
+    for node in network.graph.node:
+        # ncnn's converter needs this default spelled out.
+        if node.op_type == "Resize" and all(each.name != "mode" for each in node.attribute):
+            node.attribute.append(onnx.helper.make_attribute("mode", "nearest"))
     path = folder / f"freed_{model.name}"
     onnx.save(network, path)
     return path, sizes[1].dim_value

@@ -67,7 +67,8 @@ records::Profile Profiler::profile_against_peak(const Candidate& candidate) {
   records::Profile profile = take_profile(candidate, 1);
   const records::Result& result = candidate.result();
   const auto lacks_work = [](const Layer& layer) { return layer.multiplies() && layer.flops == 0; };
-  if (std::ranges::any_of(profile.layers, lacks_work)) {
+  // The native engine counts its own, and may give a node a second layer that only moves pixels.
+  if (!result.target.starts_with("native") && std::ranges::any_of(profile.layers, lacks_work)) {
     const int64_t growth = result.batch / candidate.workload().inputs().shapes().unit_batch;
     fill_in_work(profile.layers, work_of(candidate.workload()), static_cast<double>(growth),
                  candidate.workload().model().format == graph::Format::kTflite);

@@ -140,10 +140,11 @@ class PageRun {
   Budget budget(double free_bytes, double output_row_bytes) const {
     const bool is_held =
         feed_.working_bytes() > static_cast<double>(std::max(input_.bytes(), 64 * kMegabyte));
-    return {fmt::format("{} ({}{})", record_.input, format_size(input_.size),
-                        is_held ? ", which is coded so that it must be decoded whole" : ""),
-            static_cast<double>(job_.memory_bytes), free_bytes - feed_.working_bytes(),
-            feed_.row_bytes(), output_row_bytes};
+    return {
+        fmt::format("{} ({}{})", record_.input, format_size(input_.size),
+                    is_held ? ", which is coded so that much of it must be decoded at once" : ""),
+        static_cast<double>(job_.memory_bytes), free_bytes - feed_.working_bytes(),
+        feed_.row_bytes(), output_row_bytes};
   }
 
   engines::ImageJob image_job() {

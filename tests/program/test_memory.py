@@ -85,7 +85,8 @@ def test_the_limit_that_a_refusal_asks_for_is_enough_and_is_kept(flatout, target
 def test_a_row_of_large_tiles_counts_against_the_limit(flatout):
     tiled = flatout.tiff(image(1024, 30000), tile=(1024, 1024))
     arguments = ["run", flatout.model(light_model()), tiled, "out.tif", "--memory"]
-    assert "in.tif (30000x1024) needs at least" in flatout.refusal(*arguments, "80M")
+    cause = "in.tif (30000x1024, which is coded so that much of it must be decoded at once) needs"
+    assert cause in flatout.refusal(*arguments, "80M")
     assert flatout.json(*arguments, "160M")["peak_rss_mb"] <= 160
 
 

@@ -202,7 +202,6 @@ def test_old_spellings_of_upsample_pad_slice_and_split(flatout):
         lambda net, x: net.conv(net.node("Sin", net.conv(x, CHANNELS, 8)), 8, 3),
         lambda net, x: net.node("LRN", net.conv(x, CHANNELS, 8), size=3),
         lambda net, x: net.node("LpPool", x, kernel_shape=[3, 3], pads=[1] * 4),
-        lambda net, x: net.node("Pow", net.node("Abs", x), net.constant(2.2)),
         lambda net, x: net.node(
             "Where", net.node("Less", x, net.constant(0)), net.conv(x, CHANNELS, 1), x
         ),
@@ -210,6 +209,10 @@ def test_old_spellings_of_upsample_pad_slice_and_split(flatout):
 )
 def test_what_the_native_engine_lacks_is_tiled_on_onnx_runtime(flatout, build):
     check(flatout, build, native=False)
+
+
+def test_any_power(flatout):
+    check(flatout, lambda net, x: net.node("Pow", net.node("Abs", x), net.constant(2.2)))
 
 
 @pytest.mark.parametrize("last", ["Sqrt", "Div"])

@@ -12,7 +12,7 @@ import trace_files
 from cuda_model import detector
 from program import EXAMPLE, ROOT
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.alone]
 
 
 def shown(flatout, name="page.html"):
@@ -72,10 +72,10 @@ def test_names_stay_text(flatout):
 
 def test_tiles_are_a_heat_map(flatout):
     flags = ["--on", "ort:cpu", "--image", "600x400", "--tile", "128,256", "--budget", 6]
-    flatout.json("tune", EXAMPLE[0], *flags, "--html", "page.html")
+    best = flatout.json("tune", EXAMPLE[0], *flags, "--html", "page.html")["best"]
     page = shown(flatout)
     assert headings(page)[0] == "Tile and batch"
-    assert "256x256 on ort:cpu" in page
+    assert "<th>{width}x{height} on ort:cpu".format(**best["image"]["tiling"]["tile"]) in page
 
 
 def test_a_mix_shows_each_alone_and_together(flatout):

@@ -54,7 +54,7 @@ const graph::Conv& conv_of(const Stage& stage) { return std::get<graph::Conv>(st
 bool suits_winograd(const Stage& stage) {
   const graph::Conv& conv = conv_of(stage);
   const auto fits = [](const graph::Window& window) {
-    return window.kernel >= 3 && window.stride == 1 && window.dilation == 1;
+    return window.kernel >= 2 && window.stride == 1 && window.dilation == 1;
   };
   return !conv.must_round_locally && conv.groups == 1 && std::ranges::all_of(conv.window, fits) &&
          inputs_per_group(conv) >= 8;
@@ -68,8 +68,10 @@ ConvAbilities conv_abilities(const Kernels& kernels) {
       .reads_doubled =
           [](const Stage& stage) {
             const graph::Conv& conv = conv_of(stage);
-            return suits_winograd(stage) && conv.taps() == 9 && conv.window[kY].pad_before == 1 &&
-                   conv.window[kX].pad_before == 1;
+            return suits_winograd(stage) &&
+                   std::ranges::all_of(conv.window, [](const graph::Window& window) {
+                     return window.kernel == 3 && window.pad_before == 1;
+                   });
           },
       // Each pixel of a block takes whole vectors, which a few channels would leave mostly empty.
       .fills_blocks =
@@ -79,11 +81,13 @@ ConvAbilities conv_abilities(const Kernels& kernels) {
   };
 }
 
-// On a small tensor, they would not earn back the time to transform their weights.
+// On a small tensor, they would not earn back the time to transform their weights. The widest
+// layers hold most of the weights, and lie so deep that each further row delays many above them.
 bool takes_large_tiles(const Stage& stage, Weights weights) {
+  constexpr int64_t kWideWeights = int64_t{256} * 512 * 9;
   const Size size = stage.input_size;
-  return weights == Weights::kFastest && std::ranges::min(size) >= 12 &&
-         size[kY] * size[kX] >= 3000;
+  return weights == Weights::kFastest && std::ssize(*conv_of(stage).weights) < kWideWeights &&
+         std::ranges::min(size) >= 12 && size[kY] * size[kX] >= 3000;
 }
 
 std::string_view kernel_name(const Stage& stage) {

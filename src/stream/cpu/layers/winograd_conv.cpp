@@ -1,6 +1,6 @@
 // 3x3 convolution by Winograd: a quarter of the multiplications with tiles of 4x4, and a fifth with
-// tiles of 6x6, at twice the rounding error. A larger kernel is cut into 3x3 parts, each of which
-// takes the input, shifted, as further channels.
+// tiles of 6x6, at twice the rounding error. Any other kernel is cut or padded to 3x3 parts, each
+// of which takes the input, shifted, as further channels.
 
 #include "stream/cpu/layers/conv_layer.h"
 #include "stream/cpu/layers/layers.h"
