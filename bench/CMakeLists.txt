@@ -7,3 +7,6 @@ target_link_libraries(flatout_in_memory PRIVATE flatout::flatout flatout_engines
 
 add_executable(flatout_files files.cpp)
 target_link_libraries(flatout_files PRIVATE flatout::flatout)
+
+add_executable(flatout_parallelism parallelism.cpp)
+target_link_libraries(flatout_parallelism PRIVATE flatout_commands)

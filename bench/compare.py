@@ -7,6 +7,7 @@ Each round times every contender in turn, so a drifting machine moves both sides
 import argparse
 import os
 import statistics
+import subprocess
 import tempfile
 import time
 from collections.abc import Sequence
@@ -19,7 +20,7 @@ from PIL import Image
 
 from models import find_model
 from peers import NAMES, Peer
-from program_calls import ROOT, bench, flatout
+from program_calls import BINARIES, ROOT, bench, flatout
 from tables import print_heading, print_row, ratios
 
 BARE_SECONDS = 2.0
@@ -85,13 +86,16 @@ def compare_speed(model: Path, image: Path, threads: int, rounds: int) -> None:
 
 
 def compare_threads(models: Sequence[Path], image: Path, threads: int, rounds: int) -> None:
-    print_heading("Model", f"{threads} threads over 1")
+    print_heading("Model", f"{threads} threads over 1", "Allowed on 16 cores", "On 64")
     for model in models:
         rates = [
             run_flatout(model, image, "--threads", str(count))["rate"]
             for count in (threads, 1) * rounds
         ]
-        print_row(f"`{model.stem}`", ratios(rates[::2], rates[1::2]))
+        command = [BINARIES / "flatout_parallelism", model, image, image.with_name("out.tif")]
+        allowed = (float(subprocess.check_output([*command, cores])) for cores in ("16", "64"))
+        figures = (f"{each:.1f}" for each in allowed)
+        print_row(f"`{model.stem}`", ratios(rates[::2], rates[1::2]), *figures)
 
 
 def measure_memory(model: Path, folder: Path, threads: int) -> None:

@@ -94,22 +94,27 @@ def explain(*files: Path, progress: Progress | None = None, **options: object) -
 class RowStream:
     """Takes an image's rows from the top, and gives the result's as they are done."""
 
-    def __init__(self, native: _native.RowStream) -> None:
+    def __init__(self, native: _native.RowStream, rows: int) -> None:
         self._native = native
+        self._rows_to_come = rows
 
     def push(self, rows: ArrayLike) -> None:
-        self._native.push(as_array(rows))
+        given = as_array(rows)
+        self._native.push(given)
+        self._rows_to_come -= len(given)
 
     def pull(self) -> NDArray[Any] | None:
         """What is done. It waits only after the last push, and None then means the end."""
         return self._native.pull()
 
     def through(self, strips: Iterable[ArrayLike]) -> Iterator[NDArray[Any]]:
-        """Pushes each strip of rows, and yields the result's."""
+        """Pushes each strip of the remaining rows, and yields the result's."""
         for strip in strips:
             self.push(strip)
             while (rows := self.pull()) is not None:
                 yield rows
+        if self._rows_to_come:
+            raise UsageError(f"the strips ended {self._rows_to_come} rows before the image")
 
 
 class Model:
@@ -150,7 +155,8 @@ class Model:
 
     def stream(self, shape: Sequence[int], dtype: DTypeLike = np.uint8) -> RowStream:
         """The same for an image of that shape whose rows are yet to come."""
-        return RowStream(self._native.stream(np.zeros(1, dtype), shape, _native.Steering(None)))
+        native = self._native.stream(np.zeros(1, dtype), shape, _native.Steering(None))
+        return RowStream(native, shape[0])
 
     @property
     def report(self) -> Document:

@@ -39,6 +39,8 @@ def option_texts(options: Mapping[str, object]) -> list[tuple[str, str]]:
 def as_array(given: ArrayLike) -> NDArray[Any]:
     """Copies only what C++ can't address: another byte order, or strides within an element."""
     array = np.asarray(given)
+    if array.dtype.kind in "OSU":
+        raise TypeError(f"an array of numbers is needed, and this is {given!r:.60}")
     if array.dtype.isnative and array.flags.aligned:
         return array
     return array.astype(array.dtype.newbyteorder("="))

@@ -82,7 +82,9 @@ void Model::State::run_rows(const pipeline::OpenImage& open, image::Writer& writ
   const double start = now_seconds();
   if (job_.wishes.selection.region || job_.wishes.selection.level > 0)
     throw UsageError("'region' and 'level' are for files");
-  job_.on_progress = progress_of(control);
+  // The caller's function may own this model, so it is only borrowed.
+  const pipeline::OnProgress on_progress = progress_of(control);
+  job_.on_progress = on_progress ? pipeline::OnProgress(std::cref(on_progress)) : nullptr;
   // Kept sessions listen to the token that they were opened with, so all calls share one until it
   // is used.
   if (stop_.stop_requested()) {

@@ -23,6 +23,7 @@ class RowStream::State : image::Writer {
   State& operator=(const State&) = delete;
 
   void push(const Array& rows) {
+    if (!rows.shape.empty() && rows.shape.front() == 0) return;
     const image::ImageInfo given = api::info_of(rows.type, rows.shape);
     if (given.size[kX] != info_.size[kX] || given.bands != info_.bands || given.type != info_.type)
       throw UsageError(
@@ -53,7 +54,10 @@ class RowStream::State : image::Writer {
  private:
   class Reader : public image::Reader {
    public:
-    explicit Reader(State& stream) : stream_(stream) { info_ = stream.info_; }
+    explicit Reader(State& stream) : stream_(stream) {
+      info_ = stream.info_;
+      info_.can_be_reread = false;
+    }
     void read(Range rows, std::byte* to) override { stream_.take(rows.size(), to); }
 
    private:

@@ -22,7 +22,8 @@ inline std::string shell_word(std::string_view text) {
 inline std::string python_string(std::string_view text) {
   std::string quoted = "\"";
   for (const char letter : text) {
-    const bool is_special = (letter >= 0 && letter < ' ') || letter == '"' || letter == '\\';
+    const bool is_special =
+        static_cast<unsigned char>(letter) < ' ' || letter == '"' || letter == '\\';
     quoted += is_special ? fmt::format("\\x{:02x}", letter) : std::string(1, letter);
   }
   return quoted + '"';

@@ -58,6 +58,7 @@ struct ImageJob {
     // Called with the share of the work that is done, before any of the result is.
     std::function<void(double)> on_gathering;
     bool may_limit_process = true;
+    bool may_have_highlights = false;  // Samples many times the full scale.
   };
   Extras extras;
 };

@@ -37,6 +37,7 @@ struct ImageInfo {
   SampleType type = SampleType::kUint8;
   Metadata metadata;
   bool holds_labels = false;  // Its values must not be mixed.
+  bool can_be_reread = true;
 
   int64_t colour_bands() const { return bands - (has_alpha ? 1 : 0); }
   int64_t pixel_bytes() const { return bands * sample_bytes(type); }

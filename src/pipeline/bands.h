@@ -33,6 +33,8 @@ class Bands {
     return picked_[position_for(round, channel)];
   }
   Affine into_model(int64_t round, int64_t channel) const;
+  // The first step of that: from the percentiles, if any, to 0 and 1.
+  Affine stretch(int64_t round, int64_t channel) const;
 
   // What the model has made, in one round.
   struct Made {
@@ -54,7 +56,6 @@ class Bands {
  private:
   int64_t swapped(int64_t position, int64_t count) const;
   int64_t position_for(int64_t round, int64_t channel) const;
-  Affine stretch(int64_t round, int64_t channel) const;
   Affine standardisation(int64_t channel) const;
 
   image::ImageInfo input_;

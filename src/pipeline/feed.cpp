@@ -16,7 +16,36 @@ void read_luma(const Feed::Part& part, int64_t y, Range columns, Affine affine, 
     to[i * stride] = colours[3 * i] + colours[3 * i + 1] + colours[3 * i + 2];
 }
 
+bool may_have_highlights_in(Feed::Part& part) {
+  constexpr float kBrightest = 16;
+  auto& [bands, rows] = part;
+  const auto [height, width] = rows.info().size;
+  std::vector<std::pair<int64_t, Affine>> suspects;
+  for (int64_t i = 0; i < bands.rounds() * bands.channels(); ++i) {
+    const auto [round, channel] = std::div(i, bands.channels());
+    const Affine stretch = bands.stretch(round, channel);
+    if (rows.info().type == image::SampleType::kFloat32 || stretch.gain > kBrightest)
+      suspects.emplace_back(bands.band_for(round, channel), stretch);
+  }
+  if (suspects.empty() || !rows.info().can_be_reread) return !suspects.empty();
+  std::vector<float> values(width);
+  bool is_found = false;
+  for (int64_t y = 0; y < height && !is_found; ++y) {
+    rows.await(y + 1);
+    for (const auto& [band, stretch] : suspects) {
+      rows.read(y, {0, width}, band, stretch, values.data(), 1);
+      is_found |=
+          std::ranges::any_of(values, [](float value) { return std::abs(value) > kBrightest; });
+    }
+    rows.release_above(y);
+  }
+  rows.rewind();
+  return is_found;
+}
+
 }  // namespace
+
+bool Feed::may_have_highlights() { return std::ranges::any_of(parts, may_have_highlights_in); }
 
 void Feed::read(int64_t y, Range columns, Samples to) const {
   auto channel = to.channels.begin();

@@ -33,6 +33,9 @@ class Feed : public PixelSource {
   // Passes over the rows above `y`, without holding them.
   void skip_to(int64_t y);
 
+  // Whether samples may be many times the full scale. Reads them if it must, and rewinds.
+  bool may_have_highlights();
+
   double row_bytes() const;
   double working_bytes() const;
 };

@@ -100,6 +100,7 @@ class PageRun {
       Feed::Part& first = feed_.parts.front();
       first.bands.set_extremes(find_percentiles(first.rows, first.bands.picked(), *percents));
     }
+    may_have_highlights_ = feed_.may_have_highlights();
     drops_alpha_ = task_.encoding.format == image::Format::kJpeg && bands().carries_alpha() &&
                    is_opaque(feed_.parts.front().rows);
     std::vector<std::filesystem::path> others = task_.files.further_images;
@@ -149,27 +150,28 @@ class PageRun {
 
   engines::ImageJob image_job() {
     const Station& station = task_.station;
-    return {*network_,
-            input_.size,
-            feed_,
-            station.targets.empty() ? engines::choose_target(*network_).target
-                                    : station.targets.front(),
-            station.threads,
-            job_.tile,
-            [this](const Shape& result) {
-              // Until the model has run, its output's channels may be a guess. What a format can't
-              // hold is found then.
-              const image::ImageInfo output = network_ && !network_->geometry()
-                                                  ? guessed_output(result)
-                                                  : output_for({result, output_type_});
-              const double codec_bytes = encoding_bytes(output);
-              return budget(task_.workshop.free_bytes() * task_.station.memory_share - codec_bytes,
-                            static_cast<double>(output.row_bytes()));
-            },
-            job_.stop,
-            job_.grid,
-            {wishes_.halo_px, wishes_.may_approximate, task_.encoding.spill_folder,
-             station.keepsakes, [this](double done) { show_progress(done); }, !job_.is_guest}};
+    return {
+        *network_,
+        input_.size,
+        feed_,
+        station.targets.empty() ? engines::choose_target(*network_).target
+                                : station.targets.front(),
+        station.threads,
+        job_.tile,
+        [this](const Shape& result) {
+          // Until the model has run, its output's channels may be a guess. What a format can't
+          // hold is found then.
+          const image::ImageInfo output = network_ && !network_->geometry()
+                                              ? guessed_output(result)
+                                              : output_for({result, output_type_});
+          const double codec_bytes = encoding_bytes(output);
+          return budget(task_.workshop.free_bytes() * task_.station.memory_share - codec_bytes,
+                        static_cast<double>(output.row_bytes()));
+        },
+        job_.stop,
+        job_.grid,
+        {wishes_.halo_px, wishes_.may_approximate, task_.encoding.spill_folder, station.keepsakes,
+         [this](double done) { show_progress(done); }, !job_.is_guest, may_have_highlights_}};
   }
 
   image::ImageInfo guessed_output(const Shape& result) const {
@@ -278,6 +280,7 @@ class PageRun {
   ElementType output_type_ = ElementType::kFloat32;
   Feed feed_;
   bool drops_alpha_ = false;
+  bool may_have_highlights_ = false;
 };
 
 }  // namespace

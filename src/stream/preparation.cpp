@@ -18,11 +18,22 @@ bool is_kept_off_zero(const std::vector<graph::Node>& nodes, int index) {
          !last->constant.empty() && std::ranges::min(last->constant) >= kSafeDistance;
 }
 
-// For each node, whether it leads to a root, a logarithm or a divisor that may be near zero.
-std::vector<bool> leads_to_singularity(const std::vector<graph::Node>& nodes) {
+bool bounds_values(const graph::Op& op) {
+  constexpr std::array kBounding{Function::kSigmoid, Function::kTanh, Function::kErf,
+                                 Function::kMin};
+  const auto* pointwise = std::get_if<graph::Pointwise>(&op);
+  const auto* across = std::get_if<graph::AcrossChannels>(&op);
+  using enum graph::AcrossChannels::Kind;
+  return (pointwise != nullptr && std::ranges::count(kBounding, pointwise->function) > 0) ||
+         (across != nullptr && across->kind != kSum && across->kind != kMax);
+}
+
+// For each node, whether it leads to a function that calls for caution.
+std::vector<bool> leads_to_danger(const std::vector<graph::Node>& nodes, Caution caution) {
   std::vector<bool> leads(nodes.size());
   for (size_t i = nodes.size(); i-- > 0;) {
     const graph::Node& node = nodes[i];
+    if (caution == Caution::kHighlights && bounds_values(node.op)) leads[i] = true;
     const auto* pointwise = std::get_if<graph::Pointwise>(&node.op);
     constexpr std::array kSingular{Function::kSqrt, Function::kLog, Function::kDivideInto};
     const bool is_singular =
@@ -96,12 +107,12 @@ class Matcher {
 
 }  // namespace
 
-graph::Graph prepared(graph::Graph graph, bool rounds_locally) {
-  const std::vector<bool> is_sensitive = leads_to_singularity(graph.nodes);
+graph::Graph prepared(graph::Graph graph, Caution caution) {
+  const std::vector<bool> is_sensitive = leads_to_danger(graph.nodes, caution);
   const int count = static_cast<int>(graph.nodes.size());
   for (int i = 0; i < count; ++i) {
     if (auto* conv = std::get_if<graph::Conv>(&graph.nodes[i].op))
-      conv->must_round_locally = rounds_locally || is_sensitive[i];
+      conv->must_round_locally = caution == Caution::kEverywhere || is_sensitive[i];
     if (const auto norm = Matcher(graph.nodes).layer_norm(i)) graph.nodes[i] = *norm;
   }
   graph.nodes = graph::nodes_behind(graph.nodes, count - 1);

@@ -4,8 +4,15 @@
 
 namespace flatout::stream {
 
-// The same graph for any back end to run: convolutions whose rounding would be magnified are
-// marked, or all if `rounds_locally`, and each layer norm that is spelled out is one node.
-graph::Graph prepared(graph::Graph graph, bool rounds_locally);
+// Winograd lets the rounding of a bright pixel reach a dark one nearby.
+enum class Caution : uint8_t {
+  kUsual,       // Not before a root, a logarithm or a divisor, which would magnify it.
+  kHighlights,  // Nor before a function that bounds the bright pixel, but not its rounding.
+  kEverywhere,
+};
+
+// The same graph for any back end to run: convolutions that must round locally are marked, and each
+// layer norm that is spelled out is one node.
+graph::Graph prepared(graph::Graph graph, Caution caution);
 
 }  // namespace flatout::stream

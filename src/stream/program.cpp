@@ -1,7 +1,5 @@
 #include "stream/program.h"
 
-#include "stream/preparation.h"
-
 namespace flatout::stream {
 namespace {
 
@@ -55,7 +53,7 @@ Program::Program(graph::Frame frame, Setting setting)
 }
 
 void Program::plan() {
-  const Passes cut = cut_into_passes(prepared(frame_.graph, rounds_locally_));
+  const Passes cut = cut_into_passes(prepared(frame_.graph, setting_.caution));
   store_.places = cut.stored;
   stored_bytes_ = cut.stored_bytes;
   is_on_disk_ = static_cast<double>(stored_bytes_) >
@@ -168,8 +166,8 @@ void Program::gather(PixelSource& source, const OnProgress& on_progress) {
     run(pass, pass.wanted, source, follower);
     source.rewind();
     backend().drop_large_rings();
-    if (rounds_locally_ || !has_found_flatness(pass)) continue;
-    rounds_locally_ = true;
+    if (setting_.caution == Caution::kEverywhere || !has_found_flatness(pass)) continue;
+    setting_.caution = Caution::kEverywhere;
     plan();
     return gather(source, on_progress);
   }

@@ -3,6 +3,7 @@
 #include "stream/backend.h"
 #include "stream/passes.h"
 #include "stream/planner.h"
+#include "stream/preparation.h"
 
 namespace flatout::stream {
 
@@ -15,6 +16,7 @@ class Program {
     Budget budget;
     std::optional<Size> rectangle;  // Of the result.
     std::filesystem::path spill_folder;
+    Caution caution = Caution::kUsual;
   };
   // Called often with the share of the work that is done. It may throw.
   using OnProgress = std::function<void(double)>;
@@ -53,7 +55,6 @@ class Program {
 
   graph::Frame frame_;
   Setting setting_;
-  bool rounds_locally_ = false;
   std::vector<Pass> passes_;
   Store store_;
   int64_t stored_bytes_ = 0;

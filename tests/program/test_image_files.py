@@ -107,16 +107,16 @@ def test_the_colour_profile_and_the_printed_size_survive(flatout, source, destin
 
 def test_png_drops_only_the_tags_that_the_run_has_outdated(flatout):
     orientation_tag, artist_tag, across_tag, down_tag, unit_tag = 274, 315, 282, 283, 296
-    exif, xmp = Image.Exif(), b"<x:xmpmeta xmlns:x='adobe:ns:meta/'></x:xmpmeta>"
+    exif, xmp = Image.Exif(), b'<rdf:Description tiff:Orientation="6"/>'
     exif.update({orientation_tag: 6, artist_tag: "An artist"})
     exif.update({across_tag: 300, down_tag: 300, unit_tag: 2})
     Image.fromarray(levels(45, 67)).save(flatout.folder / "in.jpg", exif=exif, xmp=xmp)
     convert(flatout, "in.jpg", "out.png", 3, 2)
     Image.open(flatout.folder / "out.png").verify()
     made = Image.open(flatout.folder / "out.png")
-    assert (made.size, made.info["xmp"]) == ((90, 134), xmp)
+    assert (made.size, made.info["xmp"]) == ((90, 134), xmp.replace(b"6", b"1"))
     assert made.getexif()[artist_tag] == "An artist"
-    assert orientation_tag not in made.getexif()
+    assert made.getexif().get(orientation_tag, 1) == 1
     convert(flatout, "out.png", "again.tif")
     assert Image.open(flatout.folder / "again.tif").info["dpi"] == pytest.approx((600, 600), abs=0.1)
 

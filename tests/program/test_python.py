@@ -1,7 +1,9 @@
 """The Python package, and through it the C++ interface."""
 
 import itertools
+import gc
 import signal
+import weakref
 import threading
 
 import numpy as np
@@ -169,3 +171,22 @@ pyvips.Image.new_from_file({str(EXAMPLE[1])!r}).avg()""",
 def test_it_lives_beside_the_engines_and_libvips_own_packages(flatout, first):
     flatout.python("\n".join([USES[first], *USES.values()]))
     assert (flatout.folder / "out.png").exists()
+
+
+def test_strips_that_fall_short_are_an_error_and_empty_ones_are_not():
+    pixels = levels(70, 20)
+    stream = library.Model(EXAMPLE[0]).stream(pixels.shape)
+    assert sum(map(len, stream.through(np.array_split(pixels, 100)))) == 70
+    with pytest.raises(library.UsageError, match="ended 6 rows before"):
+        list(library.Model(EXAMPLE[0]).stream(pixels.shape).through([pixels[:64]]))
+
+
+def test_a_model_lets_go_of_the_callback():
+    def progress(*_):
+        pass
+
+    model, alive = library.Model(EXAMPLE[0]), weakref.ref(progress)
+    model.run_image(levels(9, 9), progress=progress)
+    del progress
+    gc.collect()
+    assert alive() is None

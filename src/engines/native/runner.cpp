@@ -25,8 +25,10 @@ Opened opened_for(const ImageJob& job) {
 Program program_for(const ImageJob& job, const Opened& opened) {
   graph::Frame frame = job.network.frame(job.image);
   Budget budget = job.budget(frame.result());
-  return {std::move(frame),
-          {opened.backend, std::move(budget), result_tile(job), job.extras.spill_folder}};
+  return {
+      std::move(frame),
+      {opened.backend, std::move(budget), result_tile(job), job.extras.spill_folder,
+       job.extras.may_have_highlights ? stream::Caution::kHighlights : stream::Caution::kUsual}};
 }
 
 std::string forecast_of(const Program& program, const std::filesystem::path& folder) {

@@ -71,6 +71,7 @@ std::string lasting_exif(const std::string& exif) {
   const std::unique_ptr<ExifData, decltype(&exif_data_unref)> data(exif_data_new(),
                                                                    exif_data_unref);
   exif_data_unset_option(data.get(), EXIF_DATA_OPTION_FOLLOW_SPECIFICATION);
+  exif_data_unset_option(data.get(), EXIF_DATA_OPTION_IGNORE_UNKNOWN_TAGS);
   exif_data_load_data(data.get(), reinterpret_cast<const unsigned char*>(exif.data()),
                       static_cast<unsigned>(exif.size()));
   for (const ExifIfd directory : {EXIF_IFD_0, EXIF_IFD_1, EXIF_IFD_EXIF}) {
@@ -114,8 +115,10 @@ class PngWriter : public Writer {
   void write(const ImageInfo& info, const NextRow& next_row) override {
     file_.append("\x89PNG\r\n\x1a\n");
     const auto depth = static_cast<char>(8 * sample_bytes(info.type));
-    const auto colour = static_cast<char>((info.colour_bands() == 3 ? 2 : 0) + (info.has_alpha ? 4 : 0));
-    write_chunk("IHDR", big_endian(info.size[kX]) + big_endian(info.size[kY]) + depth + colour + "\0\0\0"s);
+    const auto colour =
+        static_cast<char>((info.colour_bands() == 3 ? 2 : 0) + (info.has_alpha ? 4 : 0));
+    write_chunk("IHDR",
+                big_endian(info.size[kX]) + big_endian(info.size[kY]) + depth + colour + "\0\0\0"s);
     write_metadata(info.metadata);
 
     int64_t chunks = 0;
@@ -128,7 +131,8 @@ class PngWriter : public Writer {
     constexpr uint8_t kSubtractsLeft = 1;
     std::vector<uint8_t> line(1 + info.row_bytes(), kSubtractsLeft);
     for (int64_t y = 0; y < info.size[kY]; ++y) {
-      filter(reinterpret_cast<const uint8_t*>(next_row()), info.row_bytes(), info.pixel_bytes(), &line[1]);
+      filter(reinterpret_cast<const uint8_t*>(next_row()), info.row_bytes(), info.pixel_bytes(),
+             &line[1]);
       deflater.add(line, y + 1 == info.size[kY]);
     }
     write_chunk("IEND", "");
@@ -140,7 +144,8 @@ class PngWriter : public Writer {
       write_chunk("iCCP", "icc\0\0"s + deflated(metadata.icc_profile));
     if (const auto resolution = metadata.pixels_per_inch) {
       const auto per_metre = [&](Axis axis) {
-        return big_endian(std::llround(std::clamp<double>((*resolution)[axis] / 0.0254, 1, INT32_MAX)));
+        return big_endian(
+            std::llround(std::clamp<double>((*resolution)[axis] / 0.0254, 1, INT32_MAX)));
       };
       write_chunk("pHYs", per_metre(kX) + per_metre(kY) + '\1');
     }
@@ -158,14 +163,13 @@ class PngWriter : public Writer {
   const OutputFile& file_;
 };
 
-constexpr Codec kCodec{
-    nullptr,
-    [](const ImageInfo& info, const Encoding&) {
-      return static_cast<double>(info.row_bytes() + 2 * kMegabyte);
-    },
-    [](const OutputFile& file, const Encoding&) -> std::unique_ptr<Writer> {
-      return std::make_unique<PngWriter>(file);
-    }};
+constexpr Codec kCodec{nullptr,
+                       [](const ImageInfo& info, const Encoding&) {
+                         return static_cast<double>(info.row_bytes() + 2 * kMegabyte);
+                       },
+                       [](const OutputFile& file, const Encoding&) -> std::unique_ptr<Writer> {
+                         return std::make_unique<PngWriter>(file);
+                       }};
 
 }  // namespace
 }  // namespace flatout::image::png

@@ -29,6 +29,15 @@ Owned<VipsSource> unmappable_source(File& file) {
   return Owned<VipsSource>(VIPS_SOURCE(source));
 }
 
+// XMP repeats the orientation, as an attribute or an element, and some viewers would turn it again.
+void set_upright(std::string& xmp) {
+  constexpr std::string_view kName = "tiff:Orientation";
+  const size_t name = xmp.find(kName);
+  if (name == std::string::npos) return;
+  const size_t value = xmp.find_first_not_of("=\"'> \t\r\n", name + kName.size());
+  if (value != std::string::npos && xmp[value] > '1' && xmp[value] <= '8') xmp[value] = '1';
+}
+
 class VipsReader : public Reader {
  public:
   VipsReader(fs::path path, const Selection& selection, const Handover& handover)
@@ -114,6 +123,7 @@ class VipsReader : public Reader {
     if (is_turned()) {
       metadata.pixels_per_inch = info_.metadata.pixels_per_inch;
       metadata.georeference.reset();
+      set_upright(metadata.xmp);
     }
     info_.metadata = std::move(metadata);
   }
@@ -247,6 +257,7 @@ class VipsReader : public Reader {
     }
     if (!is_converted_) metadata.icc_profile = blob(VIPS_META_ICC_NAME);
     metadata.xmp = blob(VIPS_META_XMP_NAME);
+    if (is_turned()) set_upright(metadata.xmp);
     metadata.exif = blob(VIPS_META_EXIF_NAME);
     if (!metadata.exif.empty() && !metadata.exif.starts_with("Exif"))
       metadata.exif.insert(0, "Exif\0\0", 6);

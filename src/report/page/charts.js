@@ -117,11 +117,12 @@ function frontierChart() {
 }
 
 function tileMap() {
-  const images = data.results.filter((result) => result.image && !result.error && !result.image.estimated);
+  const images = data.results.filter((result) => result.image && !result.error);
   if (!images.length) return;
   const rate = (result) => result.image.megapixels_per_second;
   const area = ({ image }) => (image.tiling ? image.tiling.tile.width * image.tiling.tile.height : Infinity);
   const name = ({ image, target }) => `${image.tiling ? `${image.tiling.tile.width}x${image.tiling.tile.height}` : "streamed"} on ${target}`;
+  const caveats = ({ estimated, fits }) => (estimated ? " (estimated)" : "") + (fits ? "" : " (over the memory)");
   const most = Math.max(...images.map(rate));
   const batches = distinct(images.map((result) => result.batch)).sort((a, b) => a - b);
   const table = add(section("Tile and batch", "Megapixels kept each second, over the whole image."), "table");
@@ -132,7 +133,7 @@ function tileMap() {
     add(row, "th", label);
     for (const batch of batches) {
       const result = own.find((each) => each.batch === batch);
-      const cell = add(row, "td", result ? rounded(rate(result)) + (result.image.fits ? "" : " (over the memory)") : "");
+      const cell = add(row, "td", result ? rounded(rate(result)) + caveats(result.image) : "");
       if (!result) continue;
       cell.style.background = `rgba(0, 114, 178, ${rate(result) / most})`;
       cell.style.color = rate(result) > 0.6 * most ? "#fff" : "";
