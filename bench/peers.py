@@ -23,7 +23,7 @@ def install() -> None:
     if installed.exists() and installed.read_text() == wanted.read_text():
         return
     shutil.rmtree(PACKAGES, ignore_errors=True)
-    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--target", str(PACKAGES)]
+    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-compile", "--target", str(PACKAGES)]
     subprocess.run([*pip, "--requirement", wanted], check=True)
     shutil.copy(wanted, installed)
 
@@ -117,8 +117,8 @@ class Peer:
             return self.bare_rate(seconds)
 
         if self.engine == "monai":
-            # Its overlaps are least on a large image, and it has no use for a second process.
-            self.setting = Setting(1024)
+            # Nine windows: more would overlap more.
+            self.setting = Setting(640, self.threads)
             return self
         divisions = [Setting(TILES_PX[0], copies) for copies in {1, self.threads}]
         rate, best = max(((rate_at(each), each) for each in divisions), key=lambda pair: pair[0])

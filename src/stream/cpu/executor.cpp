@@ -21,14 +21,14 @@ void touch(float* memory, int64_t floats, Team& team) {
 }
 
 // What decides where a convolution's weights lie.
-auto layout_of(const Stages& stages, Weights weights) {
+auto layout_of(const Stages& stages, Weights weights, int threads) {
   std::vector<int64_t> layout;
   for (const Stage& stage : stages) {
     const auto* conv = std::get_if<graph::Conv>(&stage.op);
     if (conv == nullptr) continue;
     layout.insert(layout.end(),
                   {-1, stage.block[kY], stage.block[kX], conv->must_round_locally ? 1 : 0,
-                   takes_large_tiles(stage, weights) ? 1 : 0});
+                   takes_large_tiles(stage, weights, threads) ? 1 : 0});
     for (const Source source : stage.sources)
       layout.insert(layout.end(), {stages[source.stage].shape.channels, source.doubled ? 1 : 0});
   }
@@ -57,7 +57,7 @@ Executor::Executor(const graph::Frame& frame, const Kernels& kernels,
       result_offset_{frame.wanted[kY].begin, frame.wanted[kX].begin},
       stages_(fuse(with_thin_convolutions_stacked(frame.graph, kernels.lanes),
                    conv_abilities(kernels))),
-      layout_(layout_of(stages_, weights)),
+      layout_(layout_of(stages_, weights, workspace->team.size())),
       workspace_(std::move(workspace)) {
   for (size_t i = 0; i < stages_.size(); ++i) {
     const Layer& layer =

@@ -81,13 +81,13 @@ ConvAbilities conv_abilities(const Kernels& kernels) {
   };
 }
 
-// On a small tensor, they would not earn back the time to transform their weights. The widest
-// layers hold most of the weights, and lie so deep that each further row delays many above them.
-bool takes_large_tiles(const Stage& stage, Weights weights) {
+// On a small tensor, they would not earn back the time to transform their weights, nor be enough to
+// go round. The widest layers hold most of the weights.
+bool takes_large_tiles(const Stage& stage, Weights weights, int64_t threads) {
   constexpr int64_t kWideWeights = int64_t{256} * 512 * 9;
-  const Size size = stage.input_size;
+  const auto [rows, columns] = stage.input_size;
   return weights == Weights::kFastest && std::ssize(*conv_of(stage).weights) < kWideWeights &&
-         std::ranges::min(size) >= 12 && size[kY] * size[kX] >= 3000;
+         rows >= 12 && rows * columns >= 3000 && columns >= 48 * threads;
 }
 
 std::string_view kernel_name(const Stage& stage) {

@@ -9,7 +9,7 @@ namespace flatout::stream::cpu {
 ConvAbilities conv_abilities(const Kernels& kernels);
 std::unique_ptr<Layer> make_layer(const LayerSpec& spec);
 
-bool takes_large_tiles(const Stage& stage, Weights weights);
+bool takes_large_tiles(const Stage& stage, Weights weights, int64_t threads);
 std::string_view kernel_name(const Stage& stage);
 
 // From the files beside this one.

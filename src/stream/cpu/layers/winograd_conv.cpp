@@ -24,8 +24,8 @@ class WinogradConv : public ConvLayer {
  public:
   explicit WinogradConv(const LayerSpec& spec)
       : ConvLayer(spec),
-        winograd_(takes_large_tiles(stage(), spec.weights) ? kernels().large_winograd
-                                                           : kernels().small_winograd),
+        winograd_(takes_large_tiles(stage(), spec.weights, threads()) ? kernels().large_winograd
+                                                                      : kernels().small_winograd),
         tile_(winograd_.tile),
         patch_(tile_ + 2),
         positions_(patch_ * patch_),
