@@ -17,8 +17,8 @@ import tifffile
 from onnx import TensorProto
 from PIL import Image, ImageDraw
 
-from builder import Builder
 import peer
+from builder import Builder
 from compare import run_flatout, write_picture
 from models import find_model
 from peers import Peer, freed
@@ -124,7 +124,14 @@ def gigapixel(names: Sequence[str], folder: Path, rounds: int) -> None:
     os.sync()
     for name in names or [str(EXAMPLE)]:
         model, rates, paused = find_model(name, folder), [], 0.0
-        command: list[str | Path] = [BINARIES / "flatout", "run", model, large, folder / "long.tif", "--json"]
+        command: list[str | Path] = [
+            BINARIES / "flatout",
+            "run",
+            model,
+            large,
+            folder / "long.tif",
+            "--json",
+        ]
         with subprocess.Popen([*command, "--memory", "512M"], stdout=subprocess.PIPE) as process:
             while True:
                 try:

@@ -26,7 +26,9 @@ from program_calls import BINARIES, flatout
 from tables import print_heading, print_row, ratios
 
 THREADS = len(os.sched_getaffinity(0))
-IN_PYTHON = "import flatout, sys; flatout.run(*sys.argv[1:4], **dict(zip(*[iter(sys.argv[4:])] * 2)))"
+IN_PYTHON = (
+    "import flatout, sys; flatout.run(*sys.argv[1:4], **dict(zip(*[iter(sys.argv[4:])] * 2)))"
+)
 # The kind of network, the size, and the name of the input and the output.
 CASES = [
     *((kind, "1500x1000", "a.tif") for kind in KINDS),
@@ -38,7 +40,9 @@ CASES = [
 
 def write_input(path: Path, size: str) -> None:
     width, height = map(int, size.split("x"))
-    picture = Image.fromarray(tifffile.imread(write_picture(path.with_name("b.tif"), width, height)))
+    picture = Image.fromarray(
+        tifffile.imread(write_picture(path.with_name("b.tif"), width, height))
+    )
     if path.suffix:
         picture.save(path, compression="tiff_adobe_deflate" if "deflate" in path.name else None)
         return
@@ -76,7 +80,9 @@ def measure(kind: str, size: str, name: str, seed: int, rounds: int, folder: Pat
         [BINARIES / "flatout_files", model, given, made, *option],
         [sys.executable, "-c", IN_PYTHON, model, given, made, *option],
     ]
-    ours = [partial(subprocess.run, each, capture_output=True, check=True) for each in commands]
+    ours: list[Callable[[], object]] = [
+        partial(subprocess.run, each, capture_output=True, check=True) for each in commands
+    ]
     times = [[seconds_of(work, made) for work in (tiler, *ours)] for _ in range(rounds)]
     theirs, *own = zip(*times, strict=True)
     medians = (f"{statistics.median(each):.2f}" for each in (theirs, own[0]))

@@ -130,7 +130,9 @@ def tiles(network: Network, given: str, made: str, *geometry: str) -> None:
             tile = pixels[y : y + tall, x : x + wide].transpose(2, 0, 1)[None]
             values = network(tile.astype(np.float32, "C") / 255)[0].transpose(1, 2, 0)
             (top, bottom), (left, right) = np.multiply([down, across], scale)
-            kept = values[top - y * scale : bottom - y * scale, left - x * scale : right - x * scale]
+            kept = values[
+                top - y * scale : bottom - y * scale, left - x * scale : right - x * scale
+            ]
             canvas[top:bottom, left:right] = np.clip(kept * 255 + 0.5, 0, 255)
         options: dict[str, Any] = {"compress_level": 1, "quality": 95, "subsampling": 0}
         if output.suffix == ".tif":

@@ -23,7 +23,16 @@ def install() -> None:
     if installed.exists() and installed.read_text() == wanted.read_text():
         return
     shutil.rmtree(PACKAGES, ignore_errors=True)
-    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-compile", "--target", str(PACKAGES)]
+    pip = [
+        sys.executable,
+        "-m",
+        "pip",
+        "install",
+        "--quiet",
+        "--no-compile",
+        "--target",
+        str(PACKAGES),
+    ]
     subprocess.run([*pip, "--requirement", wanted], check=True)
     shutil.copy(wanted, installed)
 

@@ -18,7 +18,7 @@ set_target_properties(${programs} ${modules} PROPERTIES INSTALL_RPATH "$ORIGIN/.
 # libvips' modules: a second libvips or GLib in a Python process hangs it.
 install(TARGETS flatout DESTINATION bin)
 install(TARGETS flatout-worker ${modules} DESTINATION lib)
-install(TARGETS flatout_library EXPORT flatout DESTINATION lib)
+install(TARGETS flatout_library EXPORT flatout DESTINATION lib COMPONENT library)
 if(FLATOUT_BUNDLE_LIBRARIES)
   foreach(target ${programs})
     # Unlike RUNPATH, RPATH also serves the libraries that these need in turn.
@@ -36,7 +36,9 @@ if(FLATOUT_BUNDLE_LIBRARIES)
   ]])
 endif()
 
-install(DIRECTORY include/ DESTINATION include)
-install(EXPORT flatout FILE flatoutConfig.cmake NAMESPACE flatout:: DESTINATION lib/cmake/flatout)
+install(DIRECTORY include/ DESTINATION include COMPONENT library)
+install(EXPORT flatout FILE flatoutConfig.cmake NAMESPACE flatout:: DESTINATION lib/cmake/flatout
+  COMPONENT library)
 write_basic_package_version_file(flatoutConfigVersion.cmake COMPATIBILITY SameMajorVersion)
-install(FILES "${PROJECT_BINARY_DIR}/flatoutConfigVersion.cmake" DESTINATION lib/cmake/flatout)
+install(FILES "${PROJECT_BINARY_DIR}/flatoutConfigVersion.cmake" DESTINATION lib/cmake/flatout
+  COMPONENT library)

@@ -88,7 +88,11 @@ set_target_properties(flatout-worker PROPERTIES
 file(GLOB program_sources CONFIGURE_DEPENDS program/*.cpp)
 add_executable(flatout ${program_sources})
 target_link_libraries(flatout PRIVATE flatout_cli CLI11::CLI11)
-add_dependencies(flatout flatout-worker flatout_library)
+add_dependencies(flatout flatout-worker)
+# The archives that a board's build links cannot go into a shared library.
+if(NOT CMAKE_CROSSCOMPILING)
+  add_dependencies(flatout flatout_library)
+endif()
 if(TARGET flatout_cuda)
   add_dependencies(flatout flatout_cuda)
 endif()

@@ -10,7 +10,9 @@ add_test(NAME unit COMMAND flatout_tests --gtest_brief=1)
 
 add_library(test_delegate MODULE program/delegate.cpp)
 target_link_libraries(test_delegate PRIVATE flatout_core)
-add_dependencies(flatout_tests test_delegate flatout_examples)
+if(NOT CMAKE_CROSSCOMPILING)
+  add_dependencies(flatout_tests test_delegate flatout_examples)
+endif()
 
 if(TARGET flatout_cuda_host)
   file(GLOB simulator CONFIGURE_DEPENDS simulator/*.cpp)

@@ -118,7 +118,9 @@ def test_png_drops_only_the_tags_that_the_run_has_outdated(flatout):
     assert made.getexif()[artist_tag] == "An artist"
     assert made.getexif().get(orientation_tag, 1) == 1
     convert(flatout, "out.png", "again.tif")
-    assert Image.open(flatout.folder / "again.tif").info["dpi"] == pytest.approx((600, 600), abs=0.1)
+    assert Image.open(flatout.folder / "again.tif").info["dpi"] == pytest.approx(
+        (600, 600), abs=0.1
+    )
 
 
 @pytest.mark.parametrize("orientation", [3, 6, 8])

@@ -235,7 +235,9 @@ def test_black_regions_stay_exactly_zero_before_a_root_or_a_division(flatout, la
 def test_a_highlight_does_not_disturb_its_neighbours_before_a_bounded_function(flatout, last):
     net = Builder()
     x = net.node("Relu", net.conv(net.node("Relu", net.conv("x", 3, 32)), 32, 32))
-    model = net.model(net.node(last, net.conv(x, 32, 3), **{"axis": 1} if last == "Softmax" else {}))
+    model = net.model(
+        net.node(last, net.conv(x, 32, 3), **{"axis": 1} if last == "Softmax" else {})
+    )
     pixels = noise(60, 70, 3)
     pixels[50:53, 30:33] = 65535
     _, report = flatout.run(model, pixels, "--verify")

@@ -1,10 +1,10 @@
 """The Python package, and through it the C++ interface."""
 
-import itertools
 import gc
+import itertools
 import signal
-import weakref
 import threading
+import weakref
 
 import numpy as np
 import pytest

@@ -61,7 +61,10 @@ const std::vector<Kernels>& available_kernels() {
   static const std::vector<Kernels> available = [] {
     std::vector<Kernels> found;
     const auto add = [&](int64_t target, Kernels (*make)()) {
-      if ((hwy::SupportedTargets() & target) != 0 && make != nullptr) found.push_back(make());
+      // Asked about NEON, Highway wants AES too, which some boards lack.
+      if (make != nullptr &&
+          (target == HWY_STATIC_TARGET || (hwy::SupportedTargets() & target) != 0))
+        found.push_back(make());
     };
     add(HWY_AVX3, HWY_CHOOSE_AVX3(kernels));
     add(HWY_AVX2, HWY_CHOOSE_AVX2(kernels));

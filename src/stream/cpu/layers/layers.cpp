@@ -87,7 +87,7 @@ bool takes_large_tiles(const Stage& stage, Weights weights, int64_t threads) {
   constexpr int64_t kWideWeights = int64_t{256} * 512 * 9;
   const auto [rows, columns] = stage.input_size;
   return weights == Weights::kFastest && std::ssize(*conv_of(stage).weights) < kWideWeights &&
-         rows >= 12 && rows * columns >= 3000 && columns >= 48 * threads;
+         rows >= 12 && rows * columns >= 3000 && columns >= 96 * (threads - 1);
 }
 
 std::string_view kernel_name(const Stage& stage) {
