@@ -83,7 +83,9 @@ def measure(kind: str, size: str, name: str, seed: int, rounds: int, folder: Pat
     ours: list[Callable[[], object]] = [
         partial(subprocess.run, each, capture_output=True, check=True) for each in commands
     ]
-    times = [[seconds_of(work, made) for work in (tiler, *ours)] for _ in range(rounds)]
+    times = [
+        [seconds_of(tiler, made), *(seconds_of(work, made) for work in ours)] for _ in range(rounds)
+    ]
     theirs, *own = zip(*times, strict=True)
     medians = (f"{statistics.median(each):.2f}" for each in (theirs, own[0]))
     print_row(kind, f"{size}, {name}", best, *medians, *(ratios(theirs, each) for each in own))

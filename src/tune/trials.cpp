@@ -45,12 +45,12 @@ Results Trials::compare(const Points& points, const Rules& rules) {
                   [](const auto& entry) { return !entry.second->result().error.empty(); });
   };
   try {
-    next_round_ =
-        measure::race(runners, {.goal = rules.goal,
-                                .budget_seconds = std::clamp(seconds_left(), 0.01, rules.seconds),
-                                .first_round = next_round_,
-                                .is_brief = is_brief,
-                                .drops_losers = rules.manner == Manner::kScreen});
+    next_round_ = measure::race(
+        runners, {.goal = rules.goal,
+                  .budget_seconds = std::max(0.01, std::min(seconds_left(), rules.seconds)),
+                  .first_round = next_round_,
+                  .is_brief = is_brief,
+                  .drops_losers = rules.manner == Manner::kScreen});
   } catch (const Cancelled&) {
     remember_all();
     throw;
