@@ -18,8 +18,9 @@ const Codec& load_codec(const std::string& name) {
   } catch (const Error& error) {
     const std::map<std::string, std::string> packages{
         {"png", "libisal2 and libexif12"}, {"tiff", "libtiff6"}, {"vips", "libvips42"}};
-    throw Error("this image file needs a library that did not load: {}; on Debian or Ubuntu, install {}",
-                error.what(), packages.at(name));
+    throw Error(
+        "this image file needs a library that did not load: {}; on Debian or Ubuntu, install {}",
+        error.what(), packages.at(name));
   }
 }
 

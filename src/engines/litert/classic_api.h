@@ -6,7 +6,8 @@
 
 #include "core/shared_library.h"
 
-// The part of TensorFlow Lite's C interface that is called here. Before version 2.7 it may refuse a second delegate.
+// The part of TensorFlow Lite's C interface that is called here. Before version 2.7 it may refuse a
+// second delegate.
 namespace flatout::engines::litert::classic {
 
 using Status = int;  // 0 for success.

@@ -88,10 +88,11 @@ Owned<VipsImage> describe(const ImageInfo& info) {
   Owned<VipsImage> image(vips_image_new());
   const Metadata& metadata = info.metadata;
   const auto [down, across] = metadata.pixels_per_inch.value_or(PerAxis<double>{72, 72});
-  vips_image_init_fields(image.get(), static_cast<int>(info.size[kX]),
-                         static_cast<int>(info.size[kY]), static_cast<int>(info.bands),
-                         VIPS_FORMAT_UCHAR, VIPS_CODING_NONE,
-                         info.colour_bands() == 1 ? VIPS_INTERPRETATION_B_W : VIPS_INTERPRETATION_sRGB, across / 25.4, down / 25.4);
+  vips_image_init_fields(
+      image.get(), static_cast<int>(info.size[kX]), static_cast<int>(info.size[kY]),
+      static_cast<int>(info.bands), VIPS_FORMAT_UCHAR, VIPS_CODING_NONE,
+      info.colour_bands() == 1 ? VIPS_INTERPRETATION_B_W : VIPS_INTERPRETATION_sRGB, across / 25.4,
+      down / 25.4);
   for (const auto& [name, data] : {std::pair(VIPS_META_ICC_NAME, &metadata.icc_profile),
                                    std::pair(VIPS_META_XMP_NAME, &metadata.xmp)}) {
     if (!data->empty()) vips_image_set_blob_copy(image.get(), name, data->data(), data->size());
