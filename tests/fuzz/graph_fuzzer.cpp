@@ -18,7 +18,8 @@ extern "C" int LLVMFuzzerTestOneInput(const char* bytes, size_t count) {
     const graph::Network network(graph::wire(graph::read_onnx(path), {}).model);
     network.serialize();
     if (network.geometry())
-      stream::cut_into_passes(stream::prepared(network.frame({45, 67}).graph, false));
+      stream::cut_into_passes(
+          stream::prepared(network.frame({45, 67}).graph, flatout::stream::Caution::kUsual));
   } catch (const Error&) {
     return 0;
   }

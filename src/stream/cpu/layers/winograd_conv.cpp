@@ -334,10 +334,19 @@ class WinogradConv : public ConvLayer {
     }
   }
 
+  // One lane of a part's 3x3 filter, from the whole kernel's.
+  void take_taps(const float* filter, Rect taps, float gain, int64_t lane,
+                 std::array<PanelRow, 9>& to) const {
+    const int64_t width = conv().window[kX].kernel;
+    for (int64_t i = 0; i < taps[kY].size(); ++i) {
+      for (int64_t j = 0; j < taps[kX].size(); ++j)
+        to[3 * i + j][lane] = gain * filter[(taps[kY].begin + i) * width + taps[kX].begin + j];
+    }
+  }
+
   void pack(Range panel, const std::vector<float>& plain) const {
     const int64_t width = panel.size() * lanes();
     const int64_t inputs = in_planes().back().channels.end;
-    const int64_t kernel_width = conv().window[kX].kernel;
     std::vector<const ConvChannel*> channels(width);
     for (int64_t lane = 0; lane < width; ++lane) {
       channels[lane] = channel_at(panel.begin * lanes() + lane);
@@ -345,17 +354,12 @@ class WinogradConv : public ConvLayer {
     std::array<PanelRow, kMostPositions> transformed{};
     int64_t row = 0;
     for (const Part& plane : planes_) {
-      const auto [down, across] = plane.taps;
       std::array<PanelRow, 9> filters{};
       for (int64_t input = plane.channels.begin; input < plane.channels.end; ++input, ++row) {
         for (int64_t lane = 0; lane < width; ++lane) {
           if (channels[lane] == nullptr) continue;
-          const float* filter = &plain[(channels[lane]->filter * inputs + input) * conv().taps() +
-                                       down.begin * kernel_width + across.begin];
-          for (int64_t i = 0; i < down.size(); ++i) {
-            for (int64_t j = 0; j < across.size(); ++j)
-              filters[3 * i + j][lane] = channels[lane]->gain * filter[i * kernel_width + j];
-          }
+          take_taps(&plain[(channels[lane]->filter * inputs + input) * conv().taps()], plane.taps,
+                    channels[lane]->gain, lane, filters);
         }
         transform_filters(filters, patch_, transformed);
         for (int64_t position = 0; position < positions(); ++position) {
