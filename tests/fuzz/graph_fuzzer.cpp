@@ -19,7 +19,7 @@ extern "C" int LLVMFuzzerTestOneInput(const char* bytes, size_t count) {
     network.serialize();
     if (network.geometry())
       stream::cut_into_passes(
-          stream::prepared(network.frame({45, 67}).graph, flatout::stream::Caution::kUsual));
+          stream::prepared(network.frame({45, 67}).graph, stream::Caution::kUsual));
   } catch (const Error&) {
     return 0;
   }
