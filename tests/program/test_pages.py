@@ -75,7 +75,7 @@ def test_tiles_are_a_heat_map(flatout):
     best = flatout.json("tune", EXAMPLE[0], *flags, "--html", "page.html")["best"]
     page = shown(flatout)
     assert headings(page)[0] == "Tile and batch"
-    assert "<th>{width}x{height} on ort:cpu".format(**best["image"]["tiling"]["tile"]) in page
+    assert ">{width}x{height} on ort:cpu</th>".format(**best["image"]["tiling"]["tile"]) in page
 
 
 def test_a_mix_shows_each_alone_and_together(flatout):
