@@ -32,7 +32,7 @@ class Executor {
   virtual std::vector<double> take_stage_seconds() = 0;
 };
 
-// Whether a back end may lay weights out larger, so as to compute less.
+// Whether a back end may lay weights out larger, so as to compute less and round more.
 enum class Weights : uint8_t { kFastest, kCompact };
 
 // For one thread at a time. It must outlive its executors.

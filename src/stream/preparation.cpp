@@ -18,16 +18,6 @@ bool is_kept_off_zero(const std::vector<graph::Node>& nodes, int index) {
          !last->constant.empty() && std::ranges::min(last->constant) >= kSafeDistance;
 }
 
-bool bounds_values(const graph::Op& op) {
-  constexpr std::array kBounding{Function::kSigmoid, Function::kTanh, Function::kErf,
-                                 Function::kMin};
-  const auto* pointwise = std::get_if<graph::Pointwise>(&op);
-  const auto* across = std::get_if<graph::AcrossChannels>(&op);
-  using enum graph::AcrossChannels::Kind;
-  return (pointwise != nullptr && std::ranges::count(kBounding, pointwise->function) > 0) ||
-         (across != nullptr && across->kind != kSum && across->kind != kMax);
-}
-
 // For each node, whether it leads to a function that calls for caution.
 std::vector<bool> leads_to_danger(const std::vector<graph::Node>& nodes, Caution caution) {
   std::vector<bool> leads(nodes.size());
@@ -106,6 +96,16 @@ class Matcher {
 };
 
 }  // namespace
+
+bool bounds_values(const graph::Op& op) {
+  constexpr std::array kBounding{Function::kSigmoid, Function::kTanh, Function::kErf,
+                                 Function::kMin};
+  const auto* pointwise = std::get_if<graph::Pointwise>(&op);
+  const auto* across = std::get_if<graph::AcrossChannels>(&op);
+  using enum graph::AcrossChannels::Kind;
+  return (pointwise != nullptr && std::ranges::count(kBounding, pointwise->function) > 0) ||
+         (across != nullptr && across->kind != kSum && across->kind != kMax);
+}
 
 graph::Graph prepared(graph::Graph graph, Caution caution) {
   const std::vector<bool> is_sensitive = leads_to_danger(graph.nodes, caution);

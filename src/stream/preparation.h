@@ -11,6 +11,9 @@ enum class Caution : uint8_t {
   kEverywhere,
 };
 
+// Such a function narrows the range of its values, and so enlarges their rounding against it.
+bool bounds_values(const graph::Op& op);
+
 // The same graph for any back end to run: convolutions that must round locally are marked, and each
 // layer norm that is spelled out is one node.
 graph::Graph prepared(graph::Graph graph, Caution caution);

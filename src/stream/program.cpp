@@ -59,11 +59,13 @@ void Program::plan() {
   is_on_disk_ = static_cast<double>(stored_bytes_) >
                 std::clamp(setting_.budget.bytes / 4, 0.0, kMostStoredInMemory);
 
-  plan_passes(cut, Weights::kFastest);
+  const bool is_delicate = std::ranges::any_of(frame_.graph.nodes, bounds_values, &graph::Node::op);
+  plan_passes(cut, is_delicate ? Weights::kCompact : Weights::kFastest);
   const auto has_bands = [](const Pass& pass) {
     return pass.plan.rectangle[kX] < pass.wanted[kX].size();
   };
-  if (memory_bytes_ > setting_.budget.bytes || std::ranges::any_of(passes_, has_bands)) {
+  if (!is_delicate &&
+      (memory_bytes_ > setting_.budget.bytes || std::ranges::any_of(passes_, has_bands))) {
     Cheapest<Weights> cheapest(setting_.budget);
     cheapest.offer(Weights::kFastest, ns_before(passes_.size()), memory_bytes_);
     plan_passes(cut, Weights::kCompact);

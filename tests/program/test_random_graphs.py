@@ -45,3 +45,19 @@ def test_the_reported_halo_is_enough_for_a_tile_of_ones_own(flatout, seed):
         return result[..., start : start + kept * net.scale]
 
     assert_exact(middle(halo), middle(margin))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_images_that_are_worth_large_winograd_tiles(flatout, seed):
+    net = RandomGraph(seed)
+    pixels = noise(152, 204, net.bands, seed)
+    expected = whole(net.proto, pixels, net.scale, net.multiple, net.trim, net.least)
+    assert_exact(flatout.run(net.proto, pixels, "--threads", 2)[0], expected)
+
+
+def test_a_network_with_a_tanh_keeps_the_small_tiles_that_many_threads_take(flatout):
+    """Large ones put this one's error at 1.8e-4 of its range."""
+    net = RandomGraph(17)
+    pixels = noise(152, 204, net.bands)
+    few, many = (flatout.run(net.proto, pixels, "--threads", count)[0] for count in (1, 8))
+    assert (few == many).all()
