@@ -102,7 +102,6 @@ def measure_memory(model: Path, folder: Path, threads: int) -> None:
     print_heading(f"`{model.stem}` on", "Peak MB", "`work_factor`", "MP/s")
     for width, height, flags in [
         (6000, 4000, []),
-        (6000, 40000, []),
         (60000, 4000, ["--memory", "1G"]),
         (6000, 4000, ["--memory", "300M"]),
     ]:
