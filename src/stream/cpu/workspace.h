@@ -5,6 +5,7 @@
 #include "core/pixels.h"
 #include "core/team.h"
 #include "stream/cpu/kernels/kernels.h"
+#include "stream/cpu/operand.h"
 #include "stream/cpu/ring.h"
 #include "stream/stages.h"
 #include "stream/store.h"
@@ -14,11 +15,14 @@ namespace flatout::stream::cpu {
 // Builds a PrefetchQueue.
 class PrefetchList {
  public:
-  void clear() { addresses_.clear(); }
-  void add(const float* start, int64_t floats, int64_t lanes) {
-    const auto* bytes = reinterpret_cast<const char*>(start);
-    const auto size = floats * static_cast<int64_t>(sizeof(float));
-    for (int64_t at = 0; at < size; at += lanes * kCacheLine) addresses_.push_back(bytes + at);
+  void clear() {
+    runs_.clear();
+    bytes_ = 0;
+  }
+  void add(const float* start, int64_t floats) {
+    const auto* begin = reinterpret_cast<const char*>(start);
+    runs_.push_back({begin, reinterpret_cast<const char*>(start + floats)});
+    bytes_ += runs_.back().end - begin;
   }
   // The part of `area` that the ring has columns for.
   void add(const Ring& ring, Rect area) {
@@ -27,20 +31,24 @@ class PrefetchList {
     for (int64_t y = area[kY].begin; y < area[kY].end; ++y) {
       const float* start = ring.at(y, 0, columns.begin);
       for (int64_t plane = 0; plane < ring.planes; ++plane) {
-        add(start + plane * ring.plane_stride(), columns.size() * ring.lanes, ring.lanes);
+        add(start + plane * ring.plane_stride(), columns.size() * ring.lanes);
       }
     }
   }
-  PrefetchQueue queue() const { return {addresses_.data(), addresses_.data() + addresses_.size()}; }
+  // Spread over products of `steps` in all, with room for blocks that pass the end of a run.
+  PrefetchQueue queue(int64_t steps) {
+    return {runs_.data(), runs_.data() + runs_.size(), bytes_ * 3 / 2 / (steps + 1) + 1};
+  }
 
  private:
-  std::vector<const char*> addresses_;
+  std::vector<Bytes> runs_;
+  int64_t bytes_ = 0;
 };
 
 // One thread's own memory. The lists are kept between tasks so that they needn't be allocated.
 struct alignas(128) Worker {
   float* scratch = nullptr;
-  std::vector<Chunk> chunks;
+  Operand operand;
   std::vector<Tap> taps;
   std::vector<float*> channels;
   PrefetchList prefetch;

@@ -45,9 +45,9 @@ Kernels kernels() {
   if (HWY_TARGET == HWY_AVX3) name = "avx512";
   if (HWY_TARGET == HWY_AVX2) name = "avx2";
   if (HWY_TARGET == HWY_NEON) name = "neon";
-  return {name,          kLanes,        kWidestPanel, multiply,        burn,
-          winograd<4>(), winograd<6>(), weighted_sum, maximum,         interpolate,
-          copy,          pick_lanes,    apply,        across_channels, summarise};
+  return {name, kLanes,        kWidestPanel,  block_pixels,    list_nonzero, multiply,
+          burn, winograd<4>(), winograd<6>(), weighted_sum,    maximum,      interpolate,
+          copy, pick_lanes,    apply,         across_channels, summarise};
 }
 
 }  // namespace

@@ -16,11 +16,17 @@ inline constexpr int kMaxLanes = 16;
 inline constexpr int kMaxPanel = 4;
 inline constexpr int64_t kCacheLine = 64;
 
-// Memory that will be needed soon. Multiplication fetches it with its spare load slots.
+struct Bytes {
+  const char* begin = nullptr;
+  const char* end = nullptr;
+};
+
+// Memory that will be needed soon. Multiplication fetches it with its spare load slots, `step`
+// bytes for each term, and takes it off the queue.
 struct PrefetchQueue {
-  // Each address starts as many cache lines as a vector has lanes.
-  const char* const* next = nullptr;
-  const char* const* end = nullptr;
+  Bytes* next = nullptr;
+  const Bytes* end = nullptr;
+  int64_t step = 0;
 };
 
 // `depth` channels of consecutive pixels.
@@ -29,13 +35,26 @@ struct Chunk {
   int64_t depth = 0;
 };
 
-// For each of `count` pixels: all the chunks' channels times a panel of weights, `vectors` wide.
-struct Product {
-  std::span<const Chunk> chunks;
-  int64_t chunk_offset = 0;  // Added to each chunk's address.
-  int64_t depth = 0;         // Of all the chunks.
+// One channel of consecutive pixels.
+struct Term {
+  const float* pixels = nullptr;
+  int64_t row = 0;  // Of its weights, times the lanes.
+};
+
+// Consecutive pixels whose sums fit in the registers, and the channels that add to those.
+struct PixelBlock {
+  int64_t first = 0;
   int64_t count = 0;
-  const float* weights = nullptr;  // [channel][vector][lane]
+  std::span<const Term> terms;
+};
+
+// For each pixel of each block: its terms times a panel of weights, `vectors` wide.
+struct Product {
+  std::span<const PixelBlock> blocks;
+  int64_t offset = 0;              // Added to each term's address.
+  int64_t steps = 0;               // The terms of all the blocks, counted.
+  int64_t depth = 0;               // The row at which the weights end, and the next begin.
+  const float* weights = nullptr;  // [row][vector][lane]
   int64_t vectors = 0;
   std::array<float*, kMaxPanel> out{};
   int64_t out_stride = 0;
@@ -51,7 +70,8 @@ inline constexpr int kMostPositions = kLargestPatch * kLargestPatch;
 // The row and column of positions that is zero when each input pixel has been doubled.
 inline constexpr int kZeroWhenDoubled = 2;
 
-// Tiles side by side in a row. In `transformed`, a position's tiles are consecutive pixels.
+// Tiles side by side in a row. In `transformed`, a position's tiles are consecutive pixels. After
+// the patches' last position comes one more, which is zero in the lanes where the whole patch is.
 struct TileRun {
   std::array<float*, kLargestPatch> rows{};
   int64_t tiles = 0;
@@ -88,6 +108,11 @@ struct Kernels {
   int64_t lanes;
   int64_t widest_panel;
 
+  // The most pixels in a block, for a panel of so many vectors.
+  int64_t (*block_pixels)(int64_t vectors);
+  // Lists the chunks' channels, but for those that are zero in all `count` pixels from `offset` on.
+  // Returns the list's end, past which it may have written as many terms as a vector has lanes.
+  Term* (*list_nonzero)(std::span<const Chunk>, int64_t offset, int64_t count, Term* list);
   void (*multiply)(const Product&);
   // Nothing but multiply-adds in registers, for as long as `steps` take. Returns their arithmetic.
   double (*burn)(int64_t steps, float* out);

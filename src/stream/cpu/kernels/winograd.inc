@@ -109,7 +109,9 @@ void transform_patches(const TileRun& run) {
   const auto rows = run.rows;
   const int64_t stride = run.position_stride;
   std::array<Line<kTile + 2>, kSide> columns{};
+  Vec shared_bits = splat(0);
   for (int64_t tile = 0, x = 0; tile < run.tiles; ++tile) {
+    Vec bits = std::exchange(shared_bits, splat(0));
     if (tile > 0) {
       columns[0] = columns[kSide - 2];
       columns[1] = columns[kSide - 1];
@@ -120,11 +122,14 @@ void transform_patches(const TileRun& run) {
       FLATOUT_UNROLL for (int i = 0; i < kSide; ++i) {
         if (j * kLanes % kMaxLanes == 0) __builtin_prefetch(rows[i] + x + 8 * kLanes);
         pixels[i] = load(rows[i] + x);
+        Vec& seen = j < kSide - 2 ? bits : shared_bits;
+        seen = hn::Or(seen, pixels[i]);
       }
       columns[j] = evaluate(pixels);
       x += kLanes;
     }
     float* out = run.transformed + tile * kLanes;
+    store(hn::Or(bits, shared_bits), out + stride * (kTile + 2) * (kTile + 2));
     FLATOUT_UNROLL for (int i = 0; i < kTile + 2; ++i) {
       Line<kSide> values{};
       FLATOUT_UNROLL for (int j = 0; j < kSide; ++j) values[j] = columns[j][i];

@@ -2,8 +2,30 @@
 
 namespace flatout::stream::cpu {
 
+namespace {
+
+bool is_rectifier(const Finish& finish) {
+  const auto& [function, constant] = finish.pointwise;
+  return function == graph::Function::kMax && !constant.empty() && constant.front() == 0;
+}
+
+// Looks through a few stages that only move or pool pixels.
+bool reads_rectified(const Stages& stages, const Stage& stage, int reach = 3) {
+  return reach > 0 && std::ranges::any_of(stage.sources, [&](Source source) {
+           const Stage& from = stages[source.stage];
+           if (std::ranges::any_of(from.finishes, is_rectifier)) return true;
+           return from.channels.empty() ? reads_rectified(stages, from, reach - 1)
+                                        : from.channels.front().slope == 0;
+         });
+}
+
+}  // namespace
+
 ConvLayer::ConvLayer(const LayerSpec& spec)
-    : Layer(spec), bias_(out_vectors() * lanes()), slope_(out_vectors() * lanes()) {
+    : Layer(spec),
+      bias_(out_vectors() * lanes()),
+      slope_(out_vectors() * lanes()),
+      reads_zeros_(reads_rectified(spec.stages, stage())) {
   for (int64_t lane = 0; lane < out_vectors() * lanes(); ++lane) {
     if (const ConvChannel* channel = channel_at(lane)) {
       bias_[lane] = channel->bias;

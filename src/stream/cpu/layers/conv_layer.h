@@ -21,6 +21,9 @@ class ConvLayer : public Layer {
   // The output vectors, in runs of nearly equal width that one product can make.
   std::vector<Range> cut_into_panels(int64_t widest) const;
 
+  // Whether some of the input has passed a rectifier, and so is worth searching for zeros.
+  bool reads_zeros() const { return reads_zeros_; }
+
   Rect own_area(Rect area) const {
     return {area[kY].coarser(stage().block[kY]), area[kX].coarser(stage().block[kX])};
   }
@@ -39,6 +42,7 @@ class ConvLayer : public Layer {
  private:
   Floats bias_;
   Floats slope_;
+  bool reads_zeros_;
 };
 
 }  // namespace flatout::stream::cpu

@@ -18,10 +18,11 @@ class DirectConv : public ConvLayer {
     const int64_t widest_panel = conv().groups == 1 ? kMaxPanel : group_vectors;
     for (const Range panel : cut_into_panels(std::min(widest_panel, kernels().widest_panel))) {
       const Range planes = planes_for(panel);
-      const int64_t depth = conv().taps() * (in_planes()[planes.end - 1].channels.end -
-                                             in_planes()[planes.begin].channels.begin);
-      panels_.push_back({panel, planes, weight_floats_, depth});
-      weight_floats_ += depth * panel.size() * lanes();
+      const Range rows{conv().taps() * in_planes()[planes.begin].channels.begin,
+                       conv().taps() * in_planes()[planes.end - 1].channels.end};
+      panels_.push_back({panel, planes, rows, weight_floats_});
+      weight_floats_ += rows.size() * panel.size() * lanes();
+      panel_vectors_ = std::max(panel_vectors_, panel.size());
     }
   }
 
@@ -52,20 +53,17 @@ class DirectConv : public ConvLayer {
     const Range valid_columns = stage().input_for(kX, area[kX]);
     workspace.for_each_piece(own, widest_, [&](int64_t y, Range columns, Worker& worker) {
       list_chunks(y, columns, valid_columns, workspace, worker);
+      worker.operand.divide(kernels(), columns.size(), panel_vectors_,
+                            reads_zeros() ? std::optional<int64_t>(0) : std::nullopt);
       PrefetchQueue nothing;
       for (const Panel& panel : panels_) {
-        const int64_t taps = conv().taps();
-        Product product{
-            .chunks = std::span(worker.chunks)
-                          .subspan(panel.planes.begin * taps, panel.planes.size() * taps),
-            .depth = panel.depth,
-            .count = columns.size(),
-            .weights = weights_ + panel.offset,
-            .vectors = panel.vectors.size(),
-            .out_stride = out_stride(),
-            .bias = bias(panel.vectors.begin),
-            .slope = slope(panel.vectors.begin),
-            .prefetch = &nothing};
+        Product product = worker.operand.select(panel.rows);
+        product.vectors = panel.vectors.size();
+        product.weights = weights_ + panel.offset - panel.rows.begin * product.vectors * lanes();
+        product.out_stride = out_stride();
+        product.bias = bias(panel.vectors.begin);
+        product.slope = slope(panel.vectors.begin);
+        product.prefetch = &nothing;
         for (int64_t v = 0; v < product.vectors; ++v) {
           product.out[v] = out_at(out_ring(workspace), panel.vectors.begin + v, y, columns.begin);
         }
@@ -79,8 +77,8 @@ class DirectConv : public ConvLayer {
   struct Panel {
     Range vectors;
     Range planes;
+    Range rows;  // Among the operand's channels.
     int64_t offset = 0;
-    int64_t depth = 0;
   };
 
   int64_t group_inputs() const { return in_planes().back().channels.end / conv().groups; }
@@ -127,24 +125,23 @@ class DirectConv : public ConvLayer {
                    Worker& worker) const {
     const auto& [down, across] = conv().window;
     float* spare = worker.scratch;
-    worker.chunks.clear();
+    worker.operand.clear();
     for (const Plane& plane : in_planes()) {
       for (int64_t i = 0; i < down.kernel; ++i) {
         const int64_t row = down.source(y, i);
         if (row < 0 || row >= stage().input_size[kY]) {
-          worker.chunks.insert(worker.chunks.end(), across.kernel,
-                               {zeros_.data(), plane.channels.size()});
+          for (int64_t j = 0; j < across.kernel; ++j)
+            worker.operand.add({zeros_.data(), plane.channels.size()});
           continue;
         }
         const float* start = workspace.rings[plane.stage].at(row, plane.index, valid.begin);
         for (int64_t j = 0; j < across.kernel; ++j) {
           const int64_t first = across.source(columns.begin, j);
           if (across.stride == 1 && valid.contains({first, first + columns.size()})) {
-            worker.chunks.push_back(
-                {start + (first - valid.begin) * lanes(), plane.channels.size()});
+            worker.operand.add({start + (first - valid.begin) * lanes(), plane.channels.size()});
           } else {
             gather(start, valid, first, across.stride, columns.size(), spare);
-            worker.chunks.push_back({spare, plane.channels.size()});
+            worker.operand.add({spare, plane.channels.size()});
             spare += columns.size() * lanes();
           }
         }
@@ -153,6 +150,7 @@ class DirectConv : public ConvLayer {
   }
 
   int64_t widest_ = 0;
+  int64_t panel_vectors_ = 0;
   std::vector<Panel> panels_;
   int64_t weight_floats_ = 0;
   float* weights_ = nullptr;

@@ -45,8 +45,8 @@ class WinogradConv : public ConvLayer {
           position / patch_ == kZeroWhenDoubled || position % patch_ == kZeroWhenDoubled;
       Position& at = positions_[position];
       at.offset = weight_floats_;
-      at.planes = std::ssize(planes_) - (is_zero ? doubled_planes : 0);
-      for (int64_t i = 0; i < at.planes; ++i) at.depth += planes_[i].channels.size();
+      const int64_t planes = std::ssize(planes_) - (is_zero ? doubled_planes : 0);
+      for (int64_t i = 0; i < planes; ++i) at.depth += planes_[i].channels.size();
       weight_floats_ += at.depth * out_vectors() * lanes();
     }
   }
@@ -62,8 +62,8 @@ class WinogradConv : public ConvLayer {
 
   Needs needs() const override {
     return {round_up(weight_floats_, kMaxLanes),
-            kEdgeFloats + (must_share() ? 0 : (positions() + 1) * slot_floats(own_tiles())),
-            may_share() ? slot_floats(kSharedTiles) * positions() * 2 : 0};
+            kEdgeFloats + (must_share() ? 0 : (positions() + 2) * slot_floats(own_tiles())),
+            may_share() ? slot_floats(kSharedTiles) * (2 * positions() + 1) : 0};
   }
 
   void take_memory(float* memory) override {
@@ -113,7 +113,6 @@ class WinogradConv : public ConvLayer {
 
   struct Position {
     int64_t offset = 0;  // Of its weights: [panel][input channel][lane of the panel].
-    int64_t planes = 0;
     int64_t depth = 0;
   };
 
@@ -189,10 +188,11 @@ class WinogradConv : public ConvLayer {
         tiles, [&](Rect run, int64_t) { prefetch_output(run, grid.workspace, worker.prefetch); });
     grid.for_each_run(next_tiles,
                       [&](Rect run, int64_t) { prefetch_input(run, grid, worker.prefetch); });
-    PrefetchQueue queue = worker.prefetch.queue();
-    list_chunks(inputs, worker);
+    prepare(worker.operand, inputs, tiles.size());
+    PrefetchQueue queue =
+        worker.prefetch.queue(worker.operand.whole().steps * positions() * std::ssize(panels_));
     for (int64_t position = 0; position < positions(); ++position)
-      multiply(position, panels_, tiles.size(), products, worker, queue);
+      multiply(position, panels_, worker.operand, products, queue);
 
     for (int64_t vector = 0; vector < out_vectors(); ++vector) {
       transform_out(grid, tiles, vector, products, worker);
@@ -202,11 +202,13 @@ class WinogradConv : public ConvLayer {
 
   void run_together(const Grid& grid, Range tiles, Workspace& workspace) const {
     const Slots inputs = slots(workspace.shared_scratch, tiles.size());
-    const Slots products = slots(inputs.at(positions(), 0), tiles.size());
+    const Slots products = slots(inputs.at(positions() + 1, 0), tiles.size());
     Team& team = workspace.team;
     team.for_each(std::ssize(planes_), [&](int64_t plane, int worker) {
       transform_in(grid, tiles, plane, inputs, workspace.workers[worker]);
     });
+    Operand& operand = workspace.workers.front().operand;
+    prepare(operand, inputs, tiles.size());
     const int64_t panels = std::ssize(panels_);
     team.for_each(positions() * panels, [&](int64_t task, int index) {
       Worker& worker = workspace.workers[index];
@@ -215,12 +217,11 @@ class WinogradConv : public ConvLayer {
       const Range next_planes = Range{0, std::ssize(planes_)}.piece(panel, panels);
       worker.prefetch.clear();
       worker.prefetch.add(products.at(position, vectors.begin),
-                          vectors.size() * products.plane_stride, lanes());
+                          vectors.size() * products.plane_stride);
       worker.prefetch.add(inputs.at(position + 1, next_planes.begin),
-                          next_planes.size() * inputs.plane_stride, lanes());
-      PrefetchQueue queue = worker.prefetch.queue();
-      list_chunks(inputs, worker);
-      multiply(position, {&vectors, 1}, tiles.size(), products, worker, queue);
+                          next_planes.size() * inputs.plane_stride);
+      PrefetchQueue queue = worker.prefetch.queue(operand.whole().steps);
+      multiply(position, {&vectors, 1}, operand, products, queue);
     });
     team.for_each(out_vectors(), [&](int64_t vector, int worker) {
       transform_out(grid, tiles, vector, products, workspace.workers[worker]);
@@ -272,11 +273,15 @@ class WinogradConv : public ConvLayer {
     });
   }
 
-  void list_chunks(const Slots& inputs, Worker& worker) const {
-    worker.chunks.clear();
-    for (const Plane& plane : planes_) {
-      worker.chunks.push_back({inputs.at(0, std::ssize(worker.chunks)), plane.channels.size()});
-    }
+  // Selects the channels of the positions where doubled planes are zero.
+  void prepare(Operand& operand, const Slots& inputs, int64_t tiles) const {
+    operand.clear();
+    for (int64_t i = 0; i < std::ssize(planes_); ++i)
+      operand.add({inputs.at(0, i), planes_[i].channels.size()});
+    operand.divide(
+        kernels(), tiles, ceil_div(out_vectors(), std::ssize(panels_)),
+        reads_zeros() ? std::optional(positions() * inputs.position_stride) : std::nullopt);
+    operand.select({0, positions_[kZeroWhenDoubled].depth});
   }
 
   float* weights_at(int64_t position, Range panel) const {
@@ -284,14 +289,13 @@ class WinogradConv : public ConvLayer {
            positions_[position].depth * panel.begin * lanes();
   }
 
-  void multiply(int64_t position, std::span<const Range> panels, int64_t tiles,
-                const Slots& products, const Worker& worker, PrefetchQueue& queue) const {
-    Product product{.chunks = std::span(worker.chunks).first(positions_[position].planes),
-                    .chunk_offset = position * products.position_stride,
-                    .depth = positions_[position].depth,
-                    .count = tiles,
-                    .out_stride = lanes(),
-                    .prefetch = &queue};
+  void multiply(int64_t position, std::span<const Range> panels, const Operand& operand,
+                const Slots& products, PrefetchQueue& queue) const {
+    const bool is_whole = positions_[position].depth == operand.whole().depth;
+    Product product = is_whole ? operand.whole() : operand.selected();
+    product.offset = position * products.position_stride;
+    product.out_stride = lanes();
+    product.prefetch = &queue;
     for (const Range panel : panels) {
       product.weights = weights_at(position, panel);
       product.vectors = panel.size();
