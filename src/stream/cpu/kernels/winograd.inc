@@ -102,69 +102,95 @@ HWY_INLINE Line<6> interpolate_products(const Line<8>& m) {
           hn::MulAdd(splat(32), odd_at_2, m[7] + odd_at_1 + odd_at_half)};
 }
 
+// Each transform goes one way through this many tiles, and then the other. What lies between stays
+// in L1, and only one row of positions is walked at a time.
+constexpr int64_t kTilesAtOnce = 6;
+
+template <size_t kCount>
+HWY_INLINE Line<kCount> load_line(const float* from, int64_t stride) {
+  Line<kCount> line{};
+  FLATOUT_UNROLL for (size_t i = 0; i < kCount; ++i) line[i] = load(from + i * stride);
+  return line;
+}
+
+template <size_t kCount>
+HWY_INLINE void store_line(const Line<kCount>& line, float* to, int64_t stride) {
+  FLATOUT_UNROLL for (size_t i = 0; i < kCount; ++i) store(line[i], to + i * stride);
+}
+
+template <size_t kCount>
+HWY_INLINE Vec all_bits(const Line<kCount>& line) {
+  Vec bits = line[0];
+  FLATOUT_UNROLL for (size_t i = 1; i < kCount; ++i) bits = hn::Or(bits, line[i]);
+  return bits;
+}
+
 // Down each column, then along each row. Neighbouring patches share two columns.
 template <int kTile, int kFactor>
 void transform_patches(const TileRun& run) {
-  constexpr int kSide = kTile / kFactor + 2;
+  constexpr int kStep = kTile / kFactor;
+  constexpr int kSide = kStep + 2;
+  constexpr int kPoints = kTile + 2;
+  constexpr int64_t kRow = (kTilesAtOnce * kStep + 3) * kLanes;
+  // NOLINTNEXTLINE(*-member-init): all that is read is written first.
+  HWY_ALIGN std::array<float, (kPoints + 1) * kRow> half;
   const auto rows = run.rows;
   const int64_t stride = run.position_stride;
-  std::array<Line<kTile + 2>, kSide> columns{};
-  Vec shared_bits = splat(0);
-  for (int64_t tile = 0, x = 0; tile < run.tiles; ++tile) {
-    Vec bits = std::exchange(shared_bits, splat(0));
-    if (tile > 0) {
-      columns[0] = columns[kSide - 2];
-      columns[1] = columns[kSide - 1];
-    }
-    FLATOUT_UNROLL for (int j = 0; j < kSide; ++j) {
-      if (j < 2 && tile > 0) continue;
+  for (int64_t first = 0; first < run.tiles; first += kTilesAtOnce) {
+    const int64_t tiles = std::min(kTilesAtOnce, run.tiles - first);
+    for (int64_t x = 0; x < (tiles * kStep + 2) * kLanes; x += kLanes) {
       Line<kSide> pixels{};
-      FLATOUT_UNROLL for (int i = 0; i < kSide; ++i) {
-        if (j * kLanes % kMaxLanes == 0) __builtin_prefetch(rows[i] + x + 8 * kLanes);
-        pixels[i] = load(rows[i] + x);
-        Vec& seen = j < kSide - 2 ? bits : shared_bits;
-        seen = hn::Or(seen, pixels[i]);
-      }
-      columns[j] = evaluate(pixels);
-      x += kLanes;
+      FLATOUT_UNROLL for (int i = 0; i < kSide; ++i) pixels[i] =
+          load(rows[i] + first * kStep * kLanes + x);
+      store_line(evaluate(pixels), &half[x], kRow);
+      store(all_bits(pixels), &half[kPoints * kRow + x]);
     }
-    float* out = run.transformed + tile * kLanes;
-    store(hn::Or(bits, shared_bits), out + stride * (kTile + 2) * (kTile + 2));
-    FLATOUT_UNROLL for (int i = 0; i < kTile + 2; ++i) {
-      Line<kSide> values{};
-      FLATOUT_UNROLL for (int j = 0; j < kSide; ++j) values[j] = columns[j][i];
-      const auto row = evaluate(values);
-      FLATOUT_UNROLL for (int j = 0; j < kTile + 2; ++j) {
-        if (kFactor == 1 || (i != kZeroWhenDoubled && j != kZeroWhenDoubled)) store(row[j], out);
-        out += stride;
+    float* out = run.transformed + first * kLanes;
+    for (int i = 0; i < kPoints; ++i, out += kPoints * stride) {
+      if (kFactor == 2 && i == kZeroWhenDoubled) continue;
+      for (int64_t tile = 0; tile < tiles; ++tile) {
+        const auto row =
+            evaluate(load_line<kSide>(&half[i * kRow + tile * kStep * kLanes], kLanes));
+        FLATOUT_UNROLL for (int j = 0; j < kPoints; ++j) {
+          if (kFactor == 1 || j != kZeroWhenDoubled)
+            store(row[j], out + j * stride + tile * kLanes);
+        }
       }
+    }
+    for (int64_t tile = 0; tile < tiles; ++tile) {
+      store(all_bits(load_line<kSide>(&half[kPoints * kRow + tile * kStep * kLanes], kLanes)),
+            out + tile * kLanes);
     }
   }
 }
 
+// Along each row, then down each column.
 template <int kTile>
 void transform_products(const TileRun& run, int64_t out_stride, const float* bias,
                         const float* slope) {
+  constexpr int kPoints = kTile + 2;
+  constexpr int64_t kRow = (kTilesAtOnce * kTile + 1) * kLanes;
+  // NOLINTNEXTLINE(*-member-init): all that is read is written first.
+  HWY_ALIGN std::array<float, kPoints * kRow> half;
   const auto rows = run.rows;
   const int64_t stride = run.position_stride;
-  std::array<Line<kTile>, kTile + 2> across{};
-  for (int64_t tile = 0; tile < run.tiles; ++tile) {
-    const float* from = run.transformed + tile * kLanes;
-    FLATOUT_UNROLL for (int i = 0; i < kTile + 2; ++i) {
-      Line<kTile + 2> products{};
-      FLATOUT_UNROLL for (int j = 0; j < kTile + 2; ++j, from += stride) products[j] = load(from);
+  for (int64_t first = 0; first < run.tiles; first += kTilesAtOnce) {
+    const int64_t tiles = std::min(kTilesAtOnce, run.tiles - first);
+    const float* from = run.transformed + first * kLanes;
+    for (int i = 0; i < kPoints; ++i, from += kPoints * stride) {
       // The product at point (1, 1) goes into every output once, so it can carry the bias.
-      if (i == 1) products[1] += load(bias);
-      across[i] = interpolate_products(products);
+      const Vec carried = i == 1 ? load(bias) : splat(0);
+      for (int64_t tile = 0; tile < tiles; ++tile) {
+        auto products = load_line<kPoints>(from + tile * kLanes, stride);
+        products[1] += carried;
+        store_line(interpolate_products(products), &half[i * kRow + tile * kTile * kLanes], kLanes);
+      }
     }
     const Vec below_zero = load(slope);
-    FLATOUT_UNROLL for (int j = 0; j < kTile; ++j) {
-      Line<kTile + 2> values{};
-      FLATOUT_UNROLL for (int i = 0; i < kTile + 2; ++i) values[i] = across[i][j];
-      const auto column = interpolate_products(values);
-      const int64_t x = (tile * kTile + j) * out_stride;
+    for (int64_t x = 0; x < tiles * kTile; ++x) {
+      const auto column = interpolate_products(load_line<kPoints>(&half[x * kLanes], kRow));
       FLATOUT_UNROLL for (int i = 0; i < kTile; ++i) {
-        store(leak(column[i], below_zero), rows[i] + x);
+        store(leak(column[i], below_zero), rows[i] + (first * kTile + x) * out_stride);
       }
     }
   }

@@ -16,7 +16,8 @@ constexpr int64_t kHeavyTiles = 48;
 constexpr int64_t kHeavyWeightFloats = 1'500'000;
 // Tiles that all threads take through each phase together, when there are too few to go round.
 constexpr int64_t kSharedTiles = 96;
-// In tiles: the least width of a thread's own strip of columns, and the least in a task.
+// In tiles: the least width of a thread's own strip of columns; and the unit of a task, which fills
+// the matrix kernel's registers.
 constexpr int64_t kNarrowestStrip = 4;
 constexpr int64_t kFewestTiles = 6;
 
@@ -96,9 +97,14 @@ class WinogradConv : public ConvLayer {
                  ceil_div(most_tiles, kFewestTiles));
     workspace.team.for_each(strips * blocks, [&](int64_t task, int worker) {
       const Grid strip = grid.strip(task / blocks, strips);
-      const Range tiles = strip.tiles();
-      run_alone(strip, tiles.piece(task % blocks, blocks),
-                tiles.piece(task % blocks + 1, blocks).within(tiles), workspace.workers[worker]);
+      const auto piece = [&](int64_t index) {
+        const Range groups =
+            Range{0, ceil_div(strip.tiles().size(), kFewestTiles)}.piece(index, blocks);
+        return Range{groups.begin * kFewestTiles, groups.end * kFewestTiles}.within(strip.tiles());
+      };
+      const Range tiles = piece(task % blocks);
+      if (!tiles.empty())
+        run_alone(strip, tiles, piece(task % blocks + 1), workspace.workers[worker]);
     });
   }
 
