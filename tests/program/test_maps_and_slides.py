@@ -178,3 +178,15 @@ def test_a_bands_scale_is_kept_and_its_statistics_are_not(flatout):
         True,
         False,
     )
+
+
+@pytest.mark.parametrize(
+    ("dtype", "nodata"), [("u1", "255"), ("i2", "-9999"), ("f4", "-9999"), ("f4", "nan")]
+)
+def test_the_tiles_that_a_sparse_map_leaves_out_are_missing_data(flatout, dtype, nodata):
+    tile = np.full((16, 16), 7, dtype)
+    options = {"shape": (16, 32), "dtype": dtype, "tile": (16, 16), "extratags": geo_tags(nodata)}
+    tifffile.imwrite(flatout.folder / "in.tif", iter([tile, None]), **options)
+    convert(flatout, "in.tif", "out.tif", 1)
+    expected = np.hstack([tile, np.full_like(tile, float(nodata))])
+    assert np.allclose(flatout.read_tiff()[..., 0], expected, equal_nan=True)

@@ -1,7 +1,9 @@
 // Reads TIFF files whose samples are plain numbers, in strips or tiles, interleaved or in planes.
 // libvips reads the others; it scrambles separate planes, and takes any extra band for alpha.
 
+#include <cmath>
 #include <deque>
+#include <limits>
 
 #include "core/units.h"
 #include "image/tiff/metadata.h"
@@ -34,6 +36,22 @@ double piece_memory(const Handle& file, Size piece, int64_t width, int64_t store
 
 Size size_of(const Handle& file) {
   return {file.tag<uint32_t>(TIFFTAG_IMAGELENGTH), file.tag<uint32_t>(TIFFTAG_IMAGEWIDTH)};
+}
+
+// What a sparse file leaves out is missing data, as GDAL writes it; without such a value, zeros.
+void fill_left_out(const ImageInfo& info, std::span<std::byte> piece) {
+  with_sample_type(info.type, [&]<class Sample>(Sample) {
+    using Limits = std::numeric_limits<Sample>;
+    double value = info.metadata.nodata.value_or(0);
+    const double nearest = std::clamp<double>(value, Limits::lowest(), Limits::max());
+    if (std::is_integral_v<Sample> && std::rint(nearest) != value) {
+      value = 0;
+    } else if (std::isfinite(value)) {
+      value = nearest;
+    }
+    std::fill_n(reinterpret_cast<Sample*>(piece.data()), piece.size() / sizeof(Sample),
+                static_cast<Sample>(value));
+  });
 }
 
 class TiffReader : public Reader {
@@ -118,8 +136,7 @@ class TiffReader : public Reader {
     const uint32_t index =
         is_tiled ? TIFFComputeTile(tiff, x, y, 0, sample) : TIFFComputeStrip(tiff, y, sample);
     if (TIFFGetStrileByteCount(tiff, index) == 0) {
-      // A sparse file leaves out the pieces that are all zero.
-      std::ranges::fill(decoded_, std::byte{});
+      fill_left_out(info_, decoded_);
     } else if (by_rows_) {
       file.check(TIFFScanlineSize(tiff) == needed_bytes &&
                  TIFFReadScanline(tiff, decoded_.data(), y, sample) == 1);
