@@ -140,6 +140,10 @@ ImageInfo storable(ImageInfo wanted, const Encoding& encoding, bool must_keep_de
   }
   const bool is_tiff = encoding.format == Format::kTiff;
   if (is_tiff && encoding.compression != "jpeg") return wanted;
+  if (is_tiff && !encoding.has_tiles() && wanted.size[kX] > longest_side(Format::kJpeg)) {
+    throw Error("{}: JPEG strips cannot be {} pixels wide ({} at most); add --tiled", path.string(),
+                wanted.size[kX], longest_side(Format::kJpeg));
+  }
   const Format format = is_tiff ? Format::kJpeg : encoding.format;
   const auto require = [&](bool holds, const std::string& what) {
     if (!holds)

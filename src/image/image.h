@@ -113,15 +113,19 @@ std::optional<Format> find_format(const std::filesystem::path& path);
 Format format_for(const std::filesystem::path& path);
 
 struct Encoding {
+  // At 90 and above libvips also stops subsampling a JPEG's colour.
+  static constexpr int kUsualQuality = 95;
+
   Format format = Format::kTiff;
-  std::optional<int>
-      quality;  // Without one, JPEG has 95 and the others lose as little as they can.
+  std::optional<int> quality;  // Without one, WebP is lossless and the others have kUsualQuality.
   // These are for TIFF.
   std::string compression = "none";
   bool is_tiled = false;
   bool is_pyramid = false;
   int64_t pages = 1;
   std::filesystem::path spill_folder;
+
+  bool has_tiles() const { return is_tiled || is_pyramid; }
 };
 
 // `wanted` at the best depth that the format has, or at its own if `must_keep_depth`. Throws Error

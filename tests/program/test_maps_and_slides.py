@@ -190,3 +190,9 @@ def test_the_tiles_that_a_sparse_map_leaves_out_are_missing_data(flatout, dtype,
     convert(flatout, "in.tif", "out.tif", 1)
     expected = np.hstack([tile, np.full_like(tile, float(nodata))])
     assert np.allclose(flatout.read_tiff()[..., 0], expected, equal_nan=True)
+
+
+def test_jpeg_strips_that_are_too_wide_are_refused_before_computing(flatout):
+    command = ["run", flatout.model(identity(1)), flatout.tiff(levels(2, 65501, 1)), "out.tif"]
+    assert "--tiled" in flatout.refusal(*command, "--compression", "jpeg")
+    flatout.json(*command, "--compression", "jpeg", "--tiled")

@@ -13,10 +13,8 @@ constexpr int64_t kFlushBytes = 16 * kMegabyte;
 // Classic TIFF has 32-bit offsets. The rest of the 4 GB is for the tags.
 constexpr double kMostClassicBytes = 4000.0 * kMegabyte;
 
-bool has_tiles(const Encoding& encoding) { return encoding.is_tiled || encoding.is_pyramid; }
-
 Size piece_for(const ImageInfo& info, const Encoding& encoding) {
-  if (has_tiles(encoding)) return {kTileSide, kTileSide};
+  if (encoding.has_tiles()) return {kTileSide, kTileSide};
   return {
       round_up(ceil_div(kStripBytes, info.row_bytes()), encoding.compression == "jpeg" ? 16 : 1),
       info.size[kX]};
@@ -77,7 +75,7 @@ class TiffWriter : public Writer {
 
  private:
   void open(const ImageInfo& info) {
-    const Size piece = has_tiles(encoding_) ? Size{kTileSide, kTileSide} : Size{1, 1};
+    const Size piece = encoding_.has_tiles() ? Size{kTileSide, kTileSide} : Size{1, 1};
     const double bytes =
         Shape{1, {round_up(info.size[kY], piece[kY]), round_up(info.size[kX], piece[kX])}}
             .pixels() *
@@ -103,9 +101,9 @@ class TiffWriter : public Writer {
     file.set(TIFFTAG_PHOTOMETRIC, is_rgb ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK);
     file.set(TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG);
     const Size piece = piece_for(info, encoding_);
-    file.set(has_tiles(encoding_) ? TIFFTAG_TILELENGTH : TIFFTAG_ROWSPERSTRIP,
+    file.set(encoding_.has_tiles() ? TIFFTAG_TILELENGTH : TIFFTAG_ROWSPERSTRIP,
              static_cast<uint32_t>(piece[kY]));
-    if (has_tiles(encoding_)) file.set(TIFFTAG_TILEWIDTH, static_cast<uint32_t>(piece[kX]));
+    if (encoding_.has_tiles()) file.set(TIFFTAG_TILEWIDTH, static_cast<uint32_t>(piece[kX]));
 
     std::vector<uint16_t> extras(info.colour_bands() - (is_rgb ? 3 : 1), EXTRASAMPLE_UNSPECIFIED);
     if (info.has_alpha) extras.push_back(EXTRASAMPLE_UNASSALPHA);
@@ -120,7 +118,7 @@ class TiffWriter : public Writer {
     if (name == "none") return;
     if (name == "jpeg") {
       file.set(TIFFTAG_COMPRESSION, COMPRESSION_JPEG);
-      file.set(TIFFTAG_JPEGQUALITY, encoding_.quality.value_or(95));
+      file.set(TIFFTAG_JPEGQUALITY, encoding_.quality.value_or(Encoding::kUsualQuality));
       if (info.bands == 3) file.set(TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_YCBCR);
       return file.set(TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
     }
@@ -172,7 +170,7 @@ class TiffWriter : public Writer {
     std::vector<std::byte> pieces(columns.size() * piece[kY] * piece_row_bytes);
     uint32_t index = 0;
     for (const Range rows : cut({0, info.size[kY]}, piece[kY])) {
-      const int64_t height = has_tiles(encoding_) ? piece[kY] : rows.size();
+      const int64_t height = encoding_.has_tiles() ? piece[kY] : rows.size();
       const std::byte* row = nullptr;
       for (int64_t y = 0; y < height; ++y) {
         if (y < rows.size()) row = next_row();
@@ -183,7 +181,7 @@ class TiffWriter : public Writer {
             to[at] = to[at - info.pixel_bytes()];
         }
       }
-      const auto encode = has_tiles(encoding_) ? TIFFWriteEncodedTile : TIFFWriteEncodedStrip;
+      const auto encode = encoding_.has_tiles() ? TIFFWriteEncodedTile : TIFFWriteEncodedStrip;
       for (size_t i = 0; i < columns.size(); ++i) {
         file.check(encode(file.get(), index++, &pieces[i * piece[kY] * piece_row_bytes],
                           height * piece_row_bytes) > 0);

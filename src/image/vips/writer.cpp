@@ -8,9 +8,6 @@
 namespace flatout::image::vips {
 namespace {
 
-// At 90 and above libvips also stops subsampling the colour.
-constexpr int kJpegQuality = 95;
-
 // libvips calls back from C, so failures wait here until it has returned.
 struct Save {
   const OutputFile& file;
@@ -105,7 +102,7 @@ int encode(VipsImage* image, VipsTarget* target, const Encoding& encoding) {
   VipsImage* ordered = nullptr;
   if (vips_sequential(image, &ordered, "tile_height", 16, nullptr) != 0) return -1;
   const Owned<VipsImage> owner(ordered);
-  const int quality = encoding.quality.value_or(kJpegQuality);
+  const int quality = encoding.quality.value_or(Encoding::kUsualQuality);
   switch (encoding.format) {
     case Format::kJpeg:
       // Optimised or progressive coding would hold the whole image.
