@@ -57,8 +57,7 @@ void Spill::check() const {
 }
 
 std::filesystem::path spill_folder(const std::filesystem::path& usual) {
-  const std::string named = environment("TMPDIR").value_or("");
-  return named.empty() ? usual : std::filesystem::path(named);
+  return environment("TMPDIR").value_or(usual.string());
 }
 
 }  // namespace flatout

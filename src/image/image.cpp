@@ -49,6 +49,13 @@ int64_t longest_side(Format format) {
       kMaxSide, 1'000'000, 65500, 16383, 16384, 16384}[static_cast<size_t>(format)];
 }
 
+// `verb` is "is" or "would be".
+void require_within_limits(const ImageInfo& info, const fs::path& path, std::string_view verb) {
+  if (std::ranges::max(info.size) <= kMaxSide && info.bands <= kMaxBands) return;
+  throw Error("{}: {} {} with {}; the limits are {} pixels a side and {} bands", path.string(),
+              verb, format_size(info.size), counted(info.bands, "band"), kMaxSide, kMaxBands);
+}
+
 // Several pages of one size and type, as the bands of one image.
 class JoinedReader : public Reader {
  public:
@@ -107,11 +114,7 @@ std::unique_ptr<Reader> open_image(const fs::path& path, const Selection& select
   reader->pages_ = std::move(handover.pages);
   reader->channel_pages_ = handover.channel_pages;
   std::ranges::copy(handover.notes, std::back_inserter(reader->notes_));
-  const ImageInfo& info = reader->info();
-  if (std::max(info.size[kY], info.size[kX]) > kMaxSide || info.bands > kMaxBands) {
-    throw Error("{}: is {} with {}; the limits are {} pixels a side and {} bands", path.string(),
-                format_size(info.size), counted(info.bands, "band"), kMaxSide, kMaxBands);
-  }
+  require_within_limits(reader->info(), path, "is");
   return reader;
 }
 
@@ -132,12 +135,7 @@ Format format_for(const fs::path& path) {
 
 ImageInfo storable(ImageInfo wanted, const Encoding& encoding, bool must_keep_depth,
                    const fs::path& path) {
-  const int64_t longer_side = std::max(wanted.size[kY], wanted.size[kX]);
-  if (longer_side > kMaxSide || wanted.bands > kMaxBands) {
-    throw Error("{}: would be {} with {}; the limits are {} pixels a side and {} bands",
-                path.string(), format_size(wanted.size), counted(wanted.bands, "band"), kMaxSide,
-                kMaxBands);
-  }
+  require_within_limits(wanted, path, "would be");
   const bool is_tiff = encoding.format == Format::kTiff;
   if (is_tiff && encoding.compression != "jpeg") return wanted;
   if (is_tiff && !encoding.has_tiles() && wanted.size[kX] > longest_side(Format::kJpeg)) {
@@ -159,7 +157,7 @@ ImageInfo storable(ImageInfo wanted, const Encoding& encoding, bool must_keep_de
               (format == Format::kWebp && !encoding.quality),
           "labels exactly");
   require(
-      is_tiff || longer_side <= longest_side(format),
+      is_tiff || std::ranges::max(wanted.size) <= longest_side(format),
       fmt::format("{} pixels ({} a side at most)", format_size(wanted.size), longest_side(format)));
   const SampleType deepest = format == Format::kPng ? SampleType::kUint16 : SampleType::kUint8;
   require(wanted.type <= deepest || (!must_keep_depth && !wanted.holds_labels),

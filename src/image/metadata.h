@@ -8,6 +8,8 @@
 
 namespace flatout::image {
 
+inline constexpr double kMicronsPerInch = 25400;
+
 // GeoTIFF's tags, as they are in the file.
 struct Georeference {
   std::vector<double> pixel_scale;

@@ -2,7 +2,6 @@
 
 #include "core/spill.h"
 #include "core/units.h"
-#include "image/image.h"
 
 namespace flatout::image {
 

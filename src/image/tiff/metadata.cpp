@@ -97,7 +97,7 @@ Metadata read_metadata(const Handle& file, const File& input) {
   const auto unit = file.tag<uint16_t>(TIFFTAG_RESOLUTIONUNIT);
   if (description.starts_with("ImageJ=")) metadata.imagej_text = description;
   double per_inch = unit == RESUNIT_CENTIMETER ? 2.54 : 1;
-  if (unit == RESUNIT_NONE) per_inch = counts_microns(metadata.imagej_text) ? 25400 : 0;
+  if (unit == RESUNIT_NONE) per_inch = counts_microns(metadata.imagej_text) ? kMicronsPerInch : 0;
   const PerAxis<double> resolution{per_inch * file.tag<float>(TIFFTAG_YRESOLUTION),
                                    per_inch * file.tag<float>(TIFFTAG_XRESOLUTION)};
   if (resolution[kY] > 0 && resolution[kX] > 0) metadata.pixels_per_inch = resolution;
@@ -108,20 +108,27 @@ Metadata read_metadata(const Handle& file, const File& input) {
   return metadata;
 }
 
+int64_t imagej_count(std::string_view description, std::string_view key, int64_t otherwise) {
+  const std::string start = fmt::format("\n{}=", key);
+  const size_t at = description.find(start);
+  if (!description.starts_with("ImageJ=") || at == std::string_view::npos) return otherwise;
+  description.remove_prefix(at + start.size());
+  std::from_chars(description.data(), description.data() + description.size(), otherwise);
+  return otherwise;
+}
+
 void read_imagej_stack(Handover& handover) {
-  const std::string& text = handover.metadata.value().imagej_text;
-  constexpr std::string_view kKey = "\nchannels=";
-  if (const size_t at = text.find(kKey); at != std::string::npos)
-    std::from_chars(text.data() + at + kKey.size(), text.data() + text.size(),
-                    handover.channel_pages.count);
+  int64_t& channels = handover.channel_pages.count;
+  channels = imagej_count(handover.metadata.value().imagej_text, "channels", channels);
 }
 
 void write_metadata(const Handle& file, const Metadata& metadata) {
   if (metadata.pixels_per_inch) {
     const bool is_in_microns = counts_microns(metadata.imagej_text);
+    const double units_per_inch = is_in_microns ? kMicronsPerInch : 1;
     file.set(TIFFTAG_RESOLUTIONUNIT, is_in_microns ? RESUNIT_NONE : RESUNIT_INCH);
-    file.set(TIFFTAG_YRESOLUTION, (*metadata.pixels_per_inch)[kY] / (is_in_microns ? 25400 : 1));
-    file.set(TIFFTAG_XRESOLUTION, (*metadata.pixels_per_inch)[kX] / (is_in_microns ? 25400 : 1));
+    file.set(TIFFTAG_YRESOLUTION, (*metadata.pixels_per_inch)[kY] / units_per_inch);
+    file.set(TIFFTAG_XRESOLUTION, (*metadata.pixels_per_inch)[kX] / units_per_inch);
   }
   set_list(file, kGdalXml, TIFF_ASCII, metadata.gdal_xml);
   for (const auto& [id, blob] : {std::pair(TIFFTAG_ICCPROFILE, &metadata.icc_profile),

@@ -14,6 +14,9 @@ void write_metadata(const Handle& file, const Metadata& metadata);
 void read_ome_stack(Handover& handover);
 void read_imagej_stack(Handover& handover);
 
+// The number that ImageJ's description of an image has under `key`.
+int64_t imagej_count(std::string_view description, std::string_view key, int64_t otherwise);
+
 // The pixel size that OME-XML gives, if it does.
 std::optional<PerAxis<double>> ome_pixels_per_inch(const std::string& xml);
 // The image's own OME-XML, made true of it; or a new one, if it has none that is about one image.

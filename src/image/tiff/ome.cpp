@@ -9,7 +9,6 @@
 namespace flatout::image::tiff {
 namespace {
 
-constexpr double kMicronsPerInch = 25400;
 constexpr PerAxis<const char*> kPixelSizes{"PhysicalSizeY", "PhysicalSizeX"};
 constexpr PerAxis<const char*> kUnits{"PhysicalSizeYUnit", "PhysicalSizeXUnit"};
 

@@ -1,8 +1,8 @@
 #include "image/tiff/pages.h"
 
-#include <charconv>
-
 #include "core/units.h"
+#include "image/tiff/metadata.h"
+#include "image/tiff/survey.h"
 
 namespace flatout::image::tiff {
 namespace {
@@ -13,14 +13,8 @@ constexpr size_t kMostPages = 65535;
 
 // A volume, or a large ImageJ stack, has one directory for all its images.
 int64_t images_in_directory(const Handle& file) {
-  int64_t images = file.tag<uint32_t>(TIFFTAG_IMAGEDEPTH);
-  const std::string_view text = file.text(TIFFTAG_IMAGEDESCRIPTION);
-  constexpr std::string_view kKey = "\nimages=";
-  if (const size_t at = text.find(kKey);
-      text.starts_with("ImageJ=") && at != std::string_view::npos) {
-    std::from_chars(text.data() + at + kKey.size(), text.data() + text.size(), images);
-  }
-  return images;
+  return imagej_count(file.text(TIFFTAG_IMAGEDESCRIPTION), "images",
+                      file.tag<uint32_t>(TIFFTAG_IMAGEDEPTH));
 }
 
 enum class Role : uint8_t { kPage, kLevel, kMask };
@@ -34,11 +28,7 @@ Role declared_role(const Handle& file) {
 // Moves to the next directory, if there is one. Some pyramids don't mark their levels.
 std::optional<Role> advance(const Handle& file) {
   if (TIFFLastDirectory(file.get()) != 0) return std::nullopt;
-  const auto tiled_size = [&] {
-    return TIFFIsTiled(file.get()) == 0 ? Size{}
-                                        : Size{file.tag<uint32_t>(TIFFTAG_IMAGELENGTH),
-                                               file.tag<uint32_t>(TIFFTAG_IMAGEWIDTH)};
-  };
+  const auto tiled_size = [&] { return TIFFIsTiled(file.get()) == 0 ? Size{} : size_of(file); };
   const Size before = tiled_size();
   if (TIFFReadDirectory(file.get()) == 0) file.check(false);
   const Size size = tiled_size();

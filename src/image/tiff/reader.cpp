@@ -34,10 +34,6 @@ double piece_memory(const Handle& file, Size piece, int64_t width, int64_t store
   return held.pixels() * pixel_bytes + static_cast<double>(stored_bytes);
 }
 
-Size size_of(const Handle& file) {
-  return {file.tag<uint32_t>(TIFFTAG_IMAGELENGTH), file.tag<uint32_t>(TIFFTAG_IMAGEWIDTH)};
-}
-
 // What a sparse file leaves out is missing data, as GDAL writes it; without such a value, zeros.
 void fill_left_out(const ImageInfo& info, std::span<std::byte> piece) {
   with_sample_type(info.type, [&]<class Sample>(Sample) {

@@ -46,6 +46,10 @@ int64_t largest_stored_piece(const Handle& file, const File& input, const fs::pa
   return static_cast<int64_t>(largest);
 }
 
+Size size_of(const Handle& file) {
+  return {file.tag<uint32_t>(TIFFTAG_IMAGELENGTH), file.tag<uint32_t>(TIFFTAG_IMAGEWIDTH)};
+}
+
 Size piece_size(const Handle& file) {
   if (TIFFIsTiled(file.get()) != 0) {
     return {file.tag<uint32_t>(TIFFTAG_TILELENGTH), file.tag<uint32_t>(TIFFTAG_TILEWIDTH)};

@@ -9,6 +9,7 @@ namespace flatout::image::tiff {
 int64_t largest_stored_piece(const Handle& file, const File& input,
                              const std::filesystem::path& path);
 
+Size size_of(const Handle& file);
 // The rows and columns of a tile, or of a strip.
 Size piece_size(const Handle& file);
 

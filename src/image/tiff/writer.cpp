@@ -122,10 +122,12 @@ class TiffWriter : public Writer {
       if (info.bands == 3) file.set(TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_YCBCR);
       return file.set(TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
     }
-    if (name == "lzw") file.set(TIFFTAG_COMPRESSION, COMPRESSION_LZW);
-    if (name != "lzw")
+    if (name == "lzw") {
+      file.set(TIFFTAG_COMPRESSION, COMPRESSION_LZW);
+    } else {
       file.set(TIFFTAG_COMPRESSION, name == "zstd" ? COMPRESSION_ZSTD : COMPRESSION_ADOBE_DEFLATE);
-    if (name != "lzw") file.set(name == "zstd" ? TIFFTAG_ZSTD_LEVEL : TIFFTAG_ZIPQUALITY, 1);
+      file.set(name == "zstd" ? TIFFTAG_ZSTD_LEVEL : TIFFTAG_ZIPQUALITY, 1);
+    }
     if (info.type != SampleType::kFloat32) file.set(TIFFTAG_PREDICTOR, PREDICTOR_HORIZONTAL);
   }
 

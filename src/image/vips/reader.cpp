@@ -105,7 +105,6 @@ class VipsReader : public Reader {
   }
 
   void take_pixel_size(int64_t level) {
-    constexpr double kMicronsPerInch = 25400;
     const double shrink =
         std::max(1.0, number(fmt::format("openslide.level[{}].downsample", level)));
     const PerAxis<double> microns{shrink * number("openslide.mpp-y"),
@@ -119,7 +118,6 @@ class VipsReader : public Reader {
   // Turning the pixels or converting their colours outdates some of it.
   void take_from_tiff(Metadata metadata) {
     metadata.icc_profile = info_.metadata.icc_profile;
-
     if (is_turned()) {
       metadata.pixels_per_inch = info_.metadata.pixels_per_inch;
       metadata.georeference.reset();
