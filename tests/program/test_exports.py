@@ -346,3 +346,11 @@ def test_weights_that_the_graph_quantises_itself(flatout, dtype):
     )
     model = net.model(net.node("Conv", "x", weights, pads=[1] * 4), (1, 3, 16, 16))
     check(flatout, model, whole(model, noise(45, 67)), noise(45, 67))
+
+
+def test_a_cast_like_an_integer_drops_the_fraction(flatout):
+    net = Builder()
+    levels = net.node("CastLike", net.node("Mul", "x", net.constant(4)), net.ints([0]))
+    model = net.model(net.node("CastLike", levels, "x"), opset=15)
+    pixels = noise(20, 30)
+    assert_exact(flatout.run(model, pixels)[0], np.floor(pixels * 4))

@@ -208,10 +208,12 @@ Value cast(Site& site) {
   return foreign_elementwise(site);
 }
 
-// Takes only the type of its second input, which is float where a native graph is concerned.
+// Takes only the type of its second input. An image is float where a native graph is concerned.
 Value cast_like(Site& site) {
-  if (site.is<Image>(0)) return site.image();
-  return Constant(site.constant(0).dims(), *site.constant(0).reals());
+  if (!site.is<Image>(0)) return Constant(site.constant(0).dims(), *site.constant(0).reals());
+  const bool is_to_integer = site.is<Constant>(1) && site.constant(1).is_integer();
+  return is_to_integer ? emit_foreign(site, site.image(), site.shape(site.image()).channels)
+                       : site.image();
 }
 
 // Its scales are one number, or a list along `axis`.
