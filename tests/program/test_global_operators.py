@@ -180,3 +180,15 @@ def test_even_a_killed_run_leaves_no_spill(flatout):
         assert str(flatout.folder) in process.stderr.readline()
         process.send_signal(signal.SIGKILL)
     assert flatout.files() == before
+
+
+def test_picking_the_batch_of_a_statistic_keeps_its_other_dimensions(flatout):
+    net = Builder()
+    means = net.node("Reshape", net.node("GlobalAveragePool", "x"), net.ints([1, 3, 1, 1, 1]))
+    first = net.node("Gather", net.node("Squeeze", means, net.ints([4])), net.ints(0))
+    column = net.node("Gather", net.node("Squeeze", means, net.ints([3, 4])), net.ints(0))
+    model = net.model(
+        net.node("Mul", net.node("Sub", "x", first), net.node("Unsqueeze", column, net.ints([2])))
+    )
+    pixels = noise(20, 30)
+    assert_exact(flatout.run(model, pixels, "--on", "native:cpu")[0], whole(model, pixels))

@@ -87,7 +87,8 @@ Value split(Site& site) {
 }
 
 Value gather(Site& site) {
-  const char role = site.role(site.image(), site.integer("axis", 0));
+  const int64_t axis = site.wrapped(site.integer("axis", 0), std::ssize(site.image().layout));
+  const char role = site.role(site.image(), axis);
   const Constant& indices = site.constant(1);
   site.require(!is_spatial(role) && indices.dims().size() <= 1, "picks rows or columns");
   Image result = site.image();
@@ -97,7 +98,7 @@ Value gather(Site& site) {
   }
   site.require(role == 'C' || picks.size() == 1, "makes a batch");
   if (role == 'C') result = pick_channels(site, {result}, picks);
-  if (indices.dims().empty()) std::erase(result.layout, role);
+  if (indices.dims().empty()) result.layout.erase(axis, 1);
   return result;
 }
 
