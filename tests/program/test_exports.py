@@ -354,3 +354,13 @@ def test_a_cast_like_an_integer_drops_the_fraction(flatout):
     model = net.model(net.node("CastLike", levels, "x"), opset=15)
     pixels = noise(20, 30)
     assert_exact(flatout.run(model, pixels)[0], np.floor(pixels * 4))
+
+
+def test_the_weights_file_of_a_constant_node_is_looked_for(flatout):
+    net = Builder()
+    weights = net.node("Constant", value=numpy_helper.from_array(np.ones((3, 3, 1, 1), np.float32)))
+    options = {"location": "m.data", "size_threshold": 0, "convert_attribute": True}
+    model = net.model(net.node("Conv", "x", weights), (1, 3, 8, 8))
+    onnx.save(model, flatout.folder / "m.onnx", save_as_external_data=True, **options)
+    (flatout.folder / "m.data").unlink()
+    assert "its weights file 'm.data' is missing" in flatout.refusal("bench", "m.onnx")

@@ -72,14 +72,20 @@ bool picks(const onnx::GraphProto& graph) {
   });
 }
 
-std::vector<std::string> external_files(const onnx::GraphProto& graph) {
-  std::set<std::string> files;
-  for (const auto& weights : graph.initializer()) {
-    for (const auto& field : weights.external_data()) {
+// Of all the tensors that make_self_contained would load.
+void find_external_files(const onnx::GraphProto& graph, std::set<std::string>& files) {
+  const auto note = [&](const TensorProto& tensor) {
+    for (const auto& field : tensor.external_data()) {
       if (field.key() == "location") files.insert(field.value());
     }
+  };
+  for (const auto& weights : graph.initializer()) note(weights);
+  for (const auto& node : graph.node()) {
+    for (const auto& attribute : node.attribute()) {
+      note(attribute.t());
+      find_external_files(attribute.g(), files);
+    }
   }
-  return {files.begin(), files.end()};
 }
 
 }  // namespace
@@ -87,7 +93,9 @@ std::vector<std::string> external_files(const onnx::GraphProto& graph) {
 void describe_onnx(ModelFile& model) {
   const auto proto = parse_onnx(File::open_input(model.path));
   const onnx::GraphProto& graph = proto->graph();
-  model.weight_files = external_files(graph);
+  std::set<std::string> files;
+  find_external_files(graph, files);
+  model.weight_files.assign(files.begin(), files.end());
   std::set<std::string> initialised;
   for (const auto& weights : graph.initializer()) initialised.insert(weights.name());
   for (const auto& input : graph.input()) {
