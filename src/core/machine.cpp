@@ -20,6 +20,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// One set holds only 1024 processors.
+using ProcessorMask = std::array<cpu_set_t, 8>;
+
 // The number after the word `key`, or the word at `position` of a file that has no keys.
 std::optional<int64_t> read_number(const fs::path& path, std::string_view key = {},
                                    int position = 0) {
@@ -98,7 +101,7 @@ ContainerLimits read_container_limits(const fs::path& root) {
 }
 
 std::vector<int> allowed_processors() {
-  std::array<cpu_set_t, 8> mask{};  // One set holds only 1024 processors.
+  ProcessorMask mask{};
   sched_getaffinity(0, sizeof(mask), mask.data());
   std::vector<int> allowed;
   for (int processor = 0; processor < static_cast<int>(8 * sizeof(mask)); ++processor) {
@@ -128,9 +131,9 @@ std::vector<std::vector<int>> usable_core_list() {
 }
 
 void keep_to_processors(const std::vector<int>& processors) {
-  cpu_set_t set{};
-  for (const int processor : processors) CPU_SET(processor, &set);
-  sched_setaffinity(0, sizeof(set), &set);
+  ProcessorMask mask{};
+  for (const int processor : processors) CPU_SET_S(processor, sizeof(mask), mask.data());
+  sched_setaffinity(0, sizeof(mask), mask.data());
 }
 
 std::string processor_name() {
