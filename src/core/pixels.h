@@ -8,8 +8,8 @@
 
 namespace flatout {
 
-// Where a run of pixels lies in an engine's memory: channel c of pixel i is channels[c][i *
-// stride].
+// Where a run of pixels lies in an engine's memory: channel c of pixel i is
+// channels[c][i * stride].
 struct Samples {
   std::span<float* const> channels;
   int64_t stride = 1;

@@ -174,7 +174,8 @@ struct Node {
   bool is_global = false;  // One pixel whatever the image's size: a statistic, or made from those.
 };
 
-// The order of a tensor's dimensions, such as "NCYX". N or C may be missing.
+// The order of a tensor's dimensions, such as "NCYX". N or C may be missing. A global tensor
+// may lack Y and X too, and has an N for each other dimension of size 1.
 using Layout = std::string;
 std::vector<int64_t> dims_in(const Layout& layout, const Shape& shape);
 

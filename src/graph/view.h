@@ -11,7 +11,7 @@ class View {
  public:
   static bool is_changed_by(const std::string& op);
 
-  // `image` must have four dimensions. `name` is its ONNX name.
+  // Of the image with that ONNX name, whose layout must have four dimensions.
   View(std::string name, const Layout& layout, const Shape& shape);
 
   Ints dims() const;
