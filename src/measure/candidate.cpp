@@ -1,6 +1,11 @@
 #include "measure/candidate.h"
 
 namespace flatout::measure {
+namespace {
+
+constexpr std::string_view kFirstCalls = "running its first calls";
+
+}  // namespace
 
 Candidate::Candidate(Workload& workload, std::string asked, engines::Target target, int64_t batch,
                      records::Load load)
@@ -62,51 +67,68 @@ void Candidate::open_tool(const Limits& limits) {
   if (result_.blocks.empty()) result_.blocks.emplace_back(first).round = -1;
 }
 
+messages::Call::Reply Candidate::call_with(const Inputs& inputs, int64_t call) {
+  Tensors tensors = inputs.call(result_.batch, call);
+  for (size_t i = 0; i < tensors.size(); ++i)
+    tensors[i] = tensors[i].as(workload_->model().inputs[i].type);
+  auto reply = worker_->ask(messages::Call{tensors}, kFirstCalls, patience_seconds(target_));
+  result_.peak_rss_bytes = std::max(result_.peak_rss_bytes, worker_->peak_rss_bytes());
+  return reply;
+}
+
 void Candidate::check_outputs(const Checks& checks, const Limits& limits) {
-  const int64_t batch = result_.batch;
-  const std::optional<Answers> expected = workload_->expected(batch);
+  const std::optional<Answers> expected = workload_->expected(result_.batch);
   worker_ = std::make_unique<Worker>(limits);
-  const messages::Open::Reply opened = open_in(*worker_, *workload_, target_, batch);
+  const messages::Open::Reply opened = open_in(*worker_, *workload_, target_, result_.batch);
   result_.load_seconds = opened.load_seconds;
   result_.compile_seconds = opened.compile_seconds;
 
   Answers answers;
-  const double patience = patience_seconds(target_);
   const int64_t calls = expected ? std::ssize(*expected) : 1;
   for (double seconds = 0; std::ssize(answers) < calls && seconds < checks.check_seconds;) {
-    const auto reply =
-        worker_->ask(messages::Call{workload_->inputs().call(batch, std::ssize(answers))},
-                     "running its first calls", patience);
+    const auto reply = call_with(workload_->inputs(), std::ssize(answers));
     answers.push_back(reply.outputs);
     seconds += call_seconds_ = reply.seconds;
-    result_.peak_rss_bytes = std::max(result_.peak_rss_bytes, worker_->peak_rss_bytes());
     if (answers.size() > 1) continue;
     result_.first_call_seconds = reply.seconds;
-    const auto located = worker_->ask(messages::Locate{}, "running its first calls", patience);
+    const auto located = worker_->ask(messages::Locate{}, kFirstCalls, patience_seconds(target_));
     result_.placement = located.placement;
     result_.copies = located.copies;
   }
   if (result_.placement.precision.empty())
     result_.placement.precision = workload_->model().precision;
 
-  const double usual = std::max(tolerance_for(result_.placement.precision),
-                                tolerance_for(workload_->model().precision));
-  const auto judged = [&](const Answers& right) {
-    answers.resize(std::min(answers.size(), right.size()));
-    return agreement_of(answers, right, batch, checks.tolerance.value_or(usual),
-                        workload_->model().picks);
-  };
-  if (expected) result_.with_reference = judged(*expected);
+  const double tolerance = checks.tolerance.value_or(std::max(
+      tolerance_for(result_.placement.precision), tolerance_for(workload_->model().precision)));
+  if (expected) {
+    result_.with_reference =
+        agreement_of(answers, *expected, result_.batch, tolerance, workload_->model().picks);
+  }
   Workload* original = checks.original;
-  if (original == nullptr || original == workload_ || !workload_->is_variant_of(*original)) return;
+  if (original != nullptr && original != workload_ && workload_->is_variant_of(*original))
+    compare_with(*original, std::move(answers), tolerance);
+}
+
+void Candidate::compare_with(Workload& original, Answers answers, double tolerance) {
+  const int64_t batch = result_.batch;
+  Answers right;
   try {
-    result_.with_first_model = judged(original->expected(batch).value());
+    right = original.expected(batch).value();
   } catch (const Cancelled&) {
     throw;
   } catch (const Error&) {
     // That the first model can't have this batch is said in its own row.
     return;
   }
+  answers.resize(std::min(answers.size(), right.size()));
+  // Samples fill a batch in turn, so a model with another number of them has had other items.
+  const Inputs& inputs = original.inputs();
+  if (inputs.samples() != workload_->inputs().samples() && batch != inputs.shapes().unit_batch) {
+    for (int64_t call = 0; call < std::ssize(answers); ++call)
+      answers[call] = call_with(inputs, call).outputs;
+  }
+  result_.with_first_model =
+      agreement_of(answers, right, batch, tolerance, workload_->model().picks);
 }
 
 Runner Candidate::runner() {

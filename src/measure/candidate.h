@@ -20,8 +20,8 @@ class Candidate {
 
   struct Checks {
     std::optional<double> tolerance;
-    Workload* original =
-        nullptr;  // Its outputs are compared with this one's too, if it is a variant.
+    // Its outputs are compared with this one's too, if it is a variant.
+    Workload* original = nullptr;
     double check_seconds = 1;
     double warm_up_seconds = 1.5;
     Niche niche;
@@ -52,7 +52,10 @@ class Candidate {
  private:
   bool has_own_batch() const;
   void open_tool(const Limits& limits);
+  // `inputs` are its own, or those of a model that it is a variant of.
+  messages::Call::Reply call_with(const Inputs& inputs, int64_t call);
   void check_outputs(const Checks& checks, const Limits& limits);
+  void compare_with(Workload& original, Answers answers, double tolerance);
   Block run_block(const records::Load& load, double seconds);
   void fail(const Error& error);
 
@@ -64,7 +67,6 @@ class Candidate {
   std::unique_ptr<Tool> tool_;  // In its place, for a vendor's program.
   double call_seconds_ = 0;
   double cpu_seconds_ = 0;
-
   bool lacked_memory_ = false;
 };
 

@@ -213,6 +213,19 @@ def test_variants_are_compared_with_the_first_model(flatout):
     assert set(ids(report)) == {"variant-differs"}
 
 
+def test_a_variant_with_more_samples_is_compared_on_the_same_items(flatout):
+    def corner():
+        net = Builder()
+        part = net.node("Slice", "x", net.ints([0, 0]), net.ints([4, 4]), net.ints([2, 3]))
+        # Three samples of this size are kept in fp32, and seven in fp16.
+        return net.model(part, ("batch", 1, 2100, 2100))
+
+    onnx.save(halved(corner()), flatout.folder / "half.onnx")
+    report = flatout.bench(corner(), "half.onnx", "--on", "ort:cpu", "--batch", 4)
+    (half,) = [row for row in report["results"] if row["model"] == "half.onnx"]
+    assert half["first_model"]["error"] < 0.001
+
+
 def test_a_precision_that_did_not_run_is_not_reported(flatout):
     report = flatout.bench(networks.classifier(), "--on", "ort:cpu", "--precision", "bf16")
     assert (report["results"][0]["precision"], ids(report)) == ("fp32", ["precision-not-used"])
