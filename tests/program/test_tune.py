@@ -82,6 +82,14 @@ def test_the_recipe_runs_as_printed(flatout, monkeypatch, target):
     assert made.keys() & {"session", "sessions", "compiled"}
 
 
+def test_the_recipe_keeps_nodes_unfused_and_pins_no_two_sessions_to_one_core(flatout):
+    target = "ort:cpu,optimize=0,pin=1,threads=4,streams=2"
+    recipe = tune(flatout, networks.classifier(), "--on", target, budget="1ms")["recipe"]
+    code = "\n".join(line for line in recipe if not line.startswith("#"))
+    assert "GraphOptimizationLevel.ORT_DISABLE_ALL" in code
+    assert "affinities" not in code
+
+
 def test_a_tflite_recipe_is_one_safe_command(flatout, corpus):
     name = "a b;$(c).tflite"
     (flatout.folder / name).symlink_to(corpus / "models/mobilenet_v1_0.25_128_quant.tflite")

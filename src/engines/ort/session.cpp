@@ -19,6 +19,8 @@ namespace {
 
 using Value = std::shared_ptr<OrtValue>;
 
+constexpr const char* kAffinities = "session.intra_op_thread_affinities";
+
 std::vector<const char*> pointers_to(const std::vector<std::string>& names) {
   std::vector<const char*> pointers;
   pointers.reserve(names.size());
@@ -48,9 +50,7 @@ Options session_entries(const Setup& setup, int stream) {
   if (const auto spin = target.option("spin")) entries["session.intra_op.allow_spinning"] = *spin;
   if (target.option("denormals") == "flush") entries.emplace("session.set_denormal_as_zero", "1");
   const int threads = target.threads_a_stream().value_or(1);
-  if (target.flag("pin") == true && threads > 1) {
-    entries["session.intra_op_thread_affinities"] = affinities(threads, stream);
-  }
+  if (target.flag("pin") == true && threads > 1) entries[kAffinities] = affinities(threads, stream);
   if (has_limited_arena(setup)) {
     entries.insert({{"session.use_env_allocators", "1"}, {"session.force_spinning_stop", "1"}});
   }
@@ -344,13 +344,19 @@ std::vector<std::string> recipe(const Setup& setup) {
   std::vector<std::string> lines{"import onnxruntime", "options = onnxruntime.SessionOptions()"};
   if (const auto threads = target.threads_a_stream())
     lines.push_back(fmt::format("options.intra_op_num_threads = {}", *threads));
-  for (const auto& [key, value] : session_entries(setup, 0)) {
+  if (target.flag("optimize") == false) {
+    lines.emplace_back(
+        "options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL");
+  }
+  Options entries = session_entries(setup, 0);
+  // All sessions take these options, and would crowd onto the first one's cores.
+  if (target.flag("pin") == true && target.streams() > 1 && entries.erase(kAffinities) > 0)
+    lines.push_back(
+        fmt::format("# To pin its threads, give each session its own {}.", kAffinities));
+  for (const auto& [key, value] : entries) {
     lines.push_back(fmt::format("options.add_session_config_entry({}, {})", python_string(key),
                                 python_string(value)));
   }
-  if (target.flag("pin").value_or(false))
-    lines.emplace_back(
-        "# To pin its threads, list their cores in session.intra_op_thread_affinities.");
   const std::string providers = python_providers(setup, lines);
   const std::string session = fmt::format("onnxruntime.InferenceSession({}, options{})",
                                           python_string(setup.model.path), providers);
