@@ -20,6 +20,11 @@ inline bool is_session_key(std::string_view key) {
   return key.starts_with("session.") || key.starts_with("mlas.");
 }
 
+// What is passed through to the provider.
+Options provider_options(const Target& target);
+// 0 if it is not given.
+int number_in(const Options& options, const std::string& key);
+
 void check_target(const Target& target);
 
 // Throws Unavailable, or UsageError for a provider that nobody has heard of.
@@ -28,10 +33,8 @@ Provider append_provider(const Setup& setup, OrtSessionOptions* options);
 // The argument that names the providers to InferenceSession. Adds any lines that must come first.
 std::string python_providers(const Setup& setup, std::vector<std::string>& lines);
 
-// Reads what TensorRT warned of while it built. Throws Error if it ignored the DLA that was asked.
-void read_tensorrt_warnings(const Target& target, const Provider& provider,
-                            records::Placement& placement);
-
+// Its name, if the library was built with a provider for `device`.
+std::optional<std::string> built_in_provider(std::string_view device);
 // The devices of all the providers that the library was built with.
 std::vector<std::string> built_in_devices();
 

@@ -9,6 +9,7 @@
 #include "core/quoting.h"
 #include "core/scratch_folder.h"
 #include "core/units.h"
+#include "engines/ort/nvidia.h"
 #include "engines/ort/providers.h"
 #include "evidence/ort_profile.h"
 #include "graph/onnx/types.h"
@@ -103,7 +104,7 @@ class OrtStream : public Session {
     values_.clear();
     value_pointers_.clear();
     for (size_t i = 0; i < inputs.size(); ++i) {
-      values_.push_back(wrap(inputs_.emplace_back(inputs[i].as(input_type(input_names_[i])))));
+      values_.push_back(wrap(inputs_.emplace_back(inputs[i].as(input_type(i)))));
       value_pointers_.push_back(values_.back().get());
     }
   }
@@ -287,9 +288,7 @@ class OrtStream : public Session {
   }
 
   // A widened model's differs from the file's.
-  ElementType input_type(const std::string& name) const {
-    const auto index =
-        static_cast<size_t>(std::ranges::find(input_names_, name) - input_names_.begin());
+  ElementType input_type(size_t index) const {
     const auto type =
         create(ort_.ReleaseTypeInfo, ort_.SessionGetInputTypeInfo, session_.get(), index);
     const OrtTensorTypeAndShapeInfo* info = nullptr;
