@@ -3,6 +3,7 @@
 #include "core/environment.h"
 #include "core/machine.h"
 #include "engines/litert/classic_api.h"
+#include "engines/litert/printed_lines.h"
 #include "engines/litert/session.h"
 
 namespace flatout::engines::litert {

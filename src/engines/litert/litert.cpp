@@ -4,6 +4,7 @@
 #include "core/machine.h"
 #include "core/units.h"
 #include "engines/litert/api.h"
+#include "engines/litert/printed_lines.h"
 #include "engines/litert/session.h"
 #include "engines/vulkan.h"
 

@@ -3,8 +3,8 @@
 #include "engines/library.h"
 #include "engines/session.h"
 
-// Two libraries run .tflite files, and share no function. Neither comes with headers, so each
-// session's file declares what it calls.
+// Two libraries run .tflite files, and share no function. Neither comes with headers, so api.h
+// and classic_api.h declare what is called.
 namespace flatout::engines::litert {
 
 // Both number the element types alike.
@@ -18,18 +18,5 @@ std::unique_ptr<Session> open_litert(const Setup& setup);
 // The classic TensorFlow Lite C library, which boards ship. Each throws Unavailable.
 std::string classic_version(const Target& target);
 std::unique_ptr<Session> open_classic(const Setup& setup);
-
-// Both libraries give a bare status, and print the cause. This reads it back, where standard error
-// is a file, as a worker's is.
-class PrintedLines {
- public:
-  PrintedLines();
-  // Those since this was made.
-  std::vector<std::string> lines() const;
-  Error error(std::string_view action) const;
-
- private:
-  int64_t start_;
-};
 
 }  // namespace flatout::engines::litert
