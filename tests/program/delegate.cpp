@@ -22,6 +22,10 @@ extern "C" [[gnu::visibility("default")]] Delegate* tflite_plugin_create_delegat
     report_error("the test delegate needs from=LIBRARY");
     return nullptr;
   }
+  if (options.size() > options.count("from") + options.count("takes")) {
+    report_error("the test delegate was given an option that it does not have");
+    return nullptr;
+  }
   // Its options start with the threads, then flags, of which these allow both kinds of 8 bits.
   const std::array<uint32_t, 64> xnnpack_options{1, 3};
   return flatout::SharedLibrary(options["from"])

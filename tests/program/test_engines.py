@@ -167,6 +167,13 @@ def test_an_external_delegate_tells_what_it_left_on_the_cpu(flatout, mobilenet):
     assert "needs from=LIBRARY" in rows[2]["error"]
 
 
+def test_run_hands_a_delegate_only_the_users_options(flatout, corpus):
+    model = corpus / "models/deeplabv3_mnv2_dm05_pascal_quant.tflite"
+    pixels = np.zeros((40, 40, 3), np.uint8)
+    result, report = flatout.run(model, pixels, "--on", f"{DELEGATE},from={CLASSIC}")
+    assert (result.shape, report["target"]) == ((40, 40, 1), "litert:external")
+
+
 def test_a_damaged_tflite_file_is_refused_before_an_engine_sees_it(flatout, mobilenet):
     (flatout.folder / "cut.tflite").write_bytes(mobilenet.read_bytes()[:200_000])
     assert "cut.tflite: is a truncated or damaged" in flatout.refusal("bench", "cut.tflite")

@@ -19,7 +19,8 @@ Setup setup_for(const ImageJob& job) {
               .stop = job.stop};
   if (setup.model.precision == "fp16") setup.target.options.emplace("precision", "fp32");
   setup.target.options["threads"] = std::to_string(job.threads);
-  setup.target.options.emplace("denormals", "flush");
+  // LiteRT has no such option, and would hand it on to an external delegate.
+  if (job.target.engine != "litert") setup.target.options.emplace("denormals", "flush");
   return setup;
 }
 
