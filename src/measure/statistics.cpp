@@ -98,9 +98,22 @@ Estimate unpaired_ratio(Blocks first, Blocks second, Goal goal) {
                 std::hypot(std::log(a.high / a.value), std::log(b.high / b.value), kUnpairedDrift));
 }
 
+std::vector<float> sorted_latencies(Blocks blocks) {
+  std::vector<float> latencies;
+  for (const Block& block : blocks) {
+    for (const records::Call& call : block.samples) latencies.push_back(call.seconds);
+  }
+  std::ranges::sort(latencies);
+  return latencies;
+}
+
+double quantile_of(const std::vector<float>& sorted, double quantile) {
+  return sorted[static_cast<size_t>(std::ceil(quantile * static_cast<double>(sorted.size()))) - 1];
+}
+
 std::optional<double> supported_quantile(const std::vector<float>& sorted, double quantile) {
   if (std::ssize(sorted) < calls_to_support(quantile)) return std::nullopt;
-  return sorted[static_cast<size_t>(std::ceil(quantile * static_cast<double>(sorted.size()))) - 1];
+  return quantile_of(sorted, quantile);
 }
 
 }  // namespace
@@ -132,16 +145,14 @@ void summarise(records::Result& result) {
   if (result.blocks.empty()) return;
   const Estimate cost = cost_of(result.blocks, Goal::kThroughput);
   result.items_per_second = {1 / cost.value, 1 / cost.high, 1 / cost.low};
-  std::vector<float> latencies;
   double cpu_seconds = 0;
   result.calls = 0;
   for (const Block& block : result.blocks) {
     result.calls += block.calls;
     cpu_seconds += block.cpu_seconds;
-    for (const records::Call& call : block.samples) latencies.push_back(call.seconds);
   }
   result.cpu_seconds_per_item = cpu_seconds / result.calls / static_cast<double>(result.batch);
-  std::ranges::sort(latencies);
+  const std::vector<float> latencies = sorted_latencies(result.blocks);
   result.p50_seconds = supported_quantile(latencies, 0.5);
   // A vendor's tool tells only its median.
   if (latencies.empty()) result.p50_seconds = total_cost(result.blocks, Goal::kLatency);
@@ -215,15 +226,8 @@ void conclude(records::Results& results, Goal goal) {
 }
 
 double latency_at(const records::Result& result, double quantile) {
-  std::vector<float> latencies;
-  for (const Block& block : result.blocks) {
-    for (const records::Call& call : block.samples) latencies.push_back(call.seconds);
-  }
-  if (latencies.empty()) return result.call_seconds();
-  std::ranges::sort(latencies);
-  return latencies[static_cast<size_t>(
-                       std::ceil(quantile * static_cast<double>(latencies.size()))) -
-                   1];
+  const std::vector<float> latencies = sorted_latencies(result.blocks);
+  return latencies.empty() ? result.call_seconds() : quantile_of(latencies, quantile);
 }
 
 }  // namespace flatout::measure

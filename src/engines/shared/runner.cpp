@@ -84,13 +84,13 @@ class SharedRunner : public ImageRunner {
     record.work_factor = overlap_pixels_ / plan_.result.pixels();
     for (const Hand& hand : crew_.hands()) {
       record.shares.emplace_back(hand.target.text(), hand.done_pixels / plan_.result.pixels());
-      if (hand.done_pixels > 0)
+      if (hand.done_pixels > 0) {
         record.target += (record.target.empty() ? "" : "+") + hand.target.name();
-      if (hand.done_pixels > 0)
         record.work_factor += record.shares.back().second * hand.runner->plan().work_factor;
-      if (hand.done_pixels == 0 && !hand.has_failed)
+      } else if (!hand.has_failed) {
         record.notes.push_back(hand.target.text() +
                                " only stood by, as sharing with it could not pay");
+      }
     }
     record.notes.insert(record.notes.end(), crew_.failures().begin(), crew_.failures().end());
   }

@@ -16,6 +16,14 @@ void with_planes(const Parcel& parcel, std::byte* row, const Use& use) {
   use(Samples{channels, 1});
 }
 
+// `links` holds the coding's own, on the device.
+Parcel coded_parcel(const Coding& coding, Range columns, const DeviceMemory& links) {
+  return {.type = coding.type,
+          .columns = columns,
+          .bands = coding.bands,
+          .links = links.data<Coding::Link>()};
+}
+
 Bus::Convert encoder(const Device& device, const View& from) {
   return [&device, &from](const Parcel& parcel, Range rows) {
     device.run(Encode{from, parcel, device.tallies.data<Losses>()}, {rows, parcel.columns},
@@ -56,13 +64,7 @@ class EntryLayer : public Layer {
       };
     }
     const Range inside = columns.clamped({0, coding_->columns});
-    parcel = {nullptr,
-              coding_->type,
-              0,
-              inside.shifted(offset[kX]),
-              coding_->bands,
-              false,
-              links_.data<Coding::Link>()};
+    parcel = coded_parcel(*coding_, inside.shifted(offset[kX]), links_);
     return [&image, offset, inside, bytes = parcel.bands * size_of(parcel.type)](int64_t y,
                                                                                  std::byte* row) {
       std::copy_n(image.coded_row(y - offset[kY]) + inside.begin * bytes, inside.size() * bytes,
@@ -155,13 +157,7 @@ void Outlet::send(Range rows) {
   const View& result = device_.rings.back().view;
   const Range columns = area_[kX].shifted(offset_[kX]);
   const Parcel parcel =
-      coding_ ? Parcel{nullptr,
-                       coding_->type,
-                       0,
-                       columns,
-                       coding_->bands,
-                       false,
-                       links_.data<Coding::Link>()}
+      coding_ ? coded_parcel(*coding_, columns, links_)
               : Parcel{.columns = columns, .bands = result.channels, .is_planar = true};
   const auto take = [this, parcel](int64_t y, std::byte* row) {
     y -= offset_[kY];
