@@ -74,7 +74,7 @@ struct Engine {
   void (*load)(const Target&);
   // One session for each of the target's streams.
   Sessions (*open)(const Setup&);
-  // The same settings in the engine's own terms, as lines of code or commands. Loads nothing.
+  // The same settings in the engine's own terms, as lines of code or commands.
   std::vector<std::string> (*recipe)(const Setup&);
 };
 

@@ -6,7 +6,7 @@
 #include <string_view>
 
 // Stands in for CUDA and cuDNN under the real back end. Queued work runs as late as the rules
-// allow, so that a missing dependency gives a wrong result; new memory holds NaN.
+// allow, so that a missing dependency gives a wrong result; new memory starts with NaN.
 namespace simulator {
 
 void enqueue(cudaStream_t stream, std::function<void()> work);

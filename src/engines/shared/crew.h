@@ -48,8 +48,8 @@ class Crew {
   bool open(Hand& hand);
   bool work(Hand& hand, Rect area, PixelSink& sink);
 
-  // The fastest that is known, or else the first that opens. Throws the first failure if none is
-  // left.
+  // The fastest that is known, or else the first that opens. Throws Error, with the causes, if none
+  // is left.
   Hand& best();
   const std::vector<std::string>& failures() const { return failures_; }
 

@@ -13,7 +13,7 @@ class ImageSession {
   static double overhead_bytes(const graph::Network& network, const Target& target);
 
   // With a grid, the model is compiled for that one shape. Throws Error, also if a device other
-  // than the CPU gets a small image wrong.
+  // than the CPU gets a small image wrong, which is tried where the network has a geometry.
   ImageSession(const ImageJob& job, const Engine& engine, double activation_bytes,
                double process_bytes, const std::optional<ImageJob::Grid>& grid = {});
 
