@@ -167,11 +167,13 @@ def test_an_external_delegate_tells_what_it_left_on_the_cpu(flatout, mobilenet):
     assert "needs from=LIBRARY" in rows[2]["error"]
 
 
-def test_run_hands_a_delegate_only_the_users_options(flatout, corpus):
+def test_run_feeds_a_boards_library_bytes_and_its_delegate_only_the_users_options(flatout, corpus):
     model = corpus / "models/deeplabv3_mnv2_dm05_pascal_quant.tflite"
-    pixels = np.zeros((40, 40, 3), np.uint8)
+    pixels = np.full((40, 40, 3), 128, np.uint8)
+    expected, _ = flatout.run(model, pixels, "--on", "litert:cpu")
     result, report = flatout.run(model, pixels, "--on", f"{DELEGATE},from={CLASSIC}")
     assert (result.shape, report["target"]) == ((40, 40, 1), "litert:external")
+    assert np.mean(result == expected) > 0.9
 
 
 def test_a_damaged_tflite_file_is_refused_before_an_engine_sees_it(flatout, mobilenet):

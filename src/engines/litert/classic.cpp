@@ -70,7 +70,13 @@ class Interpreter : public Session {
     if (delegate_) name_fallback();
   }
 
-  void set_inputs(const Tensors& inputs) override { inputs_ = inputs; }
+  void set_inputs(const Tensors& inputs) override {
+    inputs_.clear();
+    for (int i = 0; i < std::ssize(inputs); ++i) {
+      const int code = tfl_.TensorType(tfl_.InterpreterGetInputTensor(interpreter_.get(), i));
+      inputs_.push_back(inputs[i].as(type_with(kTypes, code).value_or(inputs[i].type)));
+    }
+  }
 
   // The interpreter may reuse an input's memory, so each call copies them in.
   void run() override {
