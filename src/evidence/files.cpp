@@ -2,12 +2,11 @@
 
 #include <fmt/ranges.h>
 
-#include <nlohmann/json.hpp>
-
 #include "core/file.h"
 #include "core/quoting.h"
 #include "core/text_file.h"
 #include "evidence/companions.h"
+#include "evidence/json_text.h"
 #include "evidence/readers.h"
 #include "evidence/text/lines.h"
 #include "evidence/timelines/database.h"
@@ -41,19 +40,14 @@ std::string read_database(const fs::path& path, Evidence& evidence) {
 }
 
 std::string read_json(const std::string& text, Evidence& evidence) {
-  // Copying or comparing a document recurses as deep as it is.
-  const auto is_shallow = [](int depth, nlohmann::json::parse_event_t, nlohmann::json&) {
-    if (depth > 64) throw foreign();
-    return true;
-  };
+  if (!is_shallow_json(text)) throw foreign();
   try {
-    const auto document = nlohmann::json::parse(text, is_shallow);
+    const auto document = nlohmann::json::parse(text);
     if (read_own_json(document, evidence)) return "flatout";
     if (read_trtexec_json(document, evidence)) return "trtexec export";
     if (read_benchmark_app_json(document, evidence)) return "benchmark_app report";
   } catch (const nlohmann::json::exception& error) {
-    const std::string_view cause = error.what();
-    throw Error("is cut short or damaged: {}", cause.substr(cause.find("] ") + 2, 200));
+    throw Error("is cut short or damaged: {}", cause_of(error));
   }
   throw foreign();
 }

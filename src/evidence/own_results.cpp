@@ -1,10 +1,10 @@
 #include "evidence/own_results.h"
 
 #include <cmath>
-#include <nlohmann/json.hpp>
 
 #include "core/file.h"
 #include "core/text_file.h"
+#include "evidence/json_text.h"
 #include "evidence/readers.h"
 
 namespace flatout::evidence {
@@ -124,11 +124,11 @@ bool read_own_json(const json& document, records::Evidence& evidence) {
 records::BenchRecord read_own_results(const std::filesystem::path& path) {
   const std::string text = read_text_file(path, kMostBytes);
   try {
+    if (!is_shallow_json(text)) throw Error("is nested too deeply");
     return read_record(json::parse(text));
   } catch (const json::exception& error) {
-    const std::string_view cause = error.what();
     throw Error("{}: is not what 'flatout bench --json' prints: {}", path.string(),
-                cause.substr(cause.find("] ") + 2, 200));
+                cause_of(error));
   } catch (const Error& error) {
     throw Error("{}: {}", path.string(), error.what());
   }

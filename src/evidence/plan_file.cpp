@@ -1,10 +1,9 @@
 #include "evidence/plan_file.h"
 
-#include <nlohmann/json.hpp>
-
 #include "core/error.h"
 #include "core/text_file.h"
 #include "core/units.h"
+#include "evidence/json_text.h"
 
 namespace flatout::evidence {
 namespace {
@@ -84,11 +83,10 @@ std::string plan_text(const records::Plan& plan) {
 records::Plan read_plan(const std::filesystem::path& path) {
   const std::string text = read_text_file(path, 4 * kMegabyte);
   try {
+    if (!is_shallow_json(text)) throw Error("is nested too deeply");
     return read_fields(Json::parse(text));
   } catch (const Json::exception& error) {
-    const std::string_view cause = error.what();
-    throw Error("{}: is not a whole plan: {}", path.string(),
-                cause.substr(cause.find("] ") + 2, 200));
+    throw Error("{}: is not a whole plan: {}", path.string(), cause_of(error));
   } catch (const Error& error) {
     throw Error("{}: {}", path.string(), error.what());
   }

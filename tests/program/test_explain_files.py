@@ -1,6 +1,7 @@
 """How `explain` treats files: folders, damage, limits, and that it changes none."""
 
 import gzip
+import json
 import sqlite3
 import zlib
 from contextlib import closing
@@ -84,3 +85,17 @@ def test_names_from_a_trace_cannot_steer_the_terminal(flatout):
     text = flatout.call("explain", "trace").stdout
     assert "sgemm" in text
     assert "\x1b" not in text
+
+
+def test_a_long_export_of_times(flatout):
+    calls = [{"computeMs": 2, "latencyMs": 2.5}] * 400_000
+    (flatout.folder / "times").write_text(json.dumps(calls))
+    (result,) = flatout.explain("times")["results"]
+    assert result["compute_ms"] == pytest.approx(2)
+
+
+def test_brackets_in_a_name_are_no_nesting(flatout):
+    name = '"\\' + "{[" * 100
+    (flatout.folder / "profile").write_text(json.dumps([{"name": name, "averageMs": 1}]))
+    (result,) = flatout.explain("profile")["results"]
+    assert result["profile"]["layers"][0]["name"] == name
