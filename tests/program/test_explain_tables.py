@@ -225,3 +225,13 @@ def test_a_sweep_of_every_batch(flatout):
 def test_one_name_may_be_typed_in_several_ways(flatout):
     text = "model,device,alone_qps,together_qps\nCNN,gpu,429,272\ncnn,dla0,104,53\ncnn.,dla1,104,53"
     assert explain(flatout, text).evidence("devices-contend")["together_per_second"] == 378
+
+
+def test_a_failed_run_still_names_the_model_of_the_rows_below(flatout):
+    found = explain(flatout, "model,device,ms\nsmall,cpu,5\nlarge,cpu,OOM\n,gpu,30")
+    assert ([row["model"] for row in found["results"]], found.ids) == (["small", "large"], [])
+
+
+def test_many_failed_runs_before_the_first_figure(flatout):
+    (result,) = explain(flatout, "model,ms\n" + "net,OOM\n" * 30_000 + "net,5")["results"]
+    assert result["latency_ms"]["p50"] == approx(5)

@@ -106,7 +106,6 @@ Column column_named(const std::string& heading) {
 
 std::optional<std::vector<Column>> header_in(const Cells& cells) {
   constexpr size_t kMostColumns = 256;
-  constexpr size_t kLongestHeading = 80;
   if (cells.size() < 2 || cells.size() > kMostColumns) return std::nullopt;
   std::vector<Column> columns;
   for (const std::string& cell : cells) {

@@ -40,6 +40,9 @@ struct Column {
   bool is_measured() const { return role >= Role::kLatency; }
 };
 
+// A longer text is no heading.
+inline constexpr size_t kLongestHeading = 80;
+
 Column column_named(const std::string& heading);
 
 // The columns, if `cells` can be a header: something measured, and something that it depends on.

@@ -64,14 +64,14 @@ void Sheet::add(size_t line, Cells cells) {
   if (first == cells.end() || total.finds(*first)) return;
   const bool has_figure = std::ranges::any_of(
       cells, [](const std::string& cell) { return quantity_in(cell).has_value(); });
-  if (!has_figure && rows_.empty() && cells.size() <= columns_.size()) {
-    // A row of units under the header.
-    for (size_t i = 0; i < cells.size(); ++i) {
-      const Column whole = column_named(columns_[i].heading + " " + cells[i]);
-      if (columns_[i].is_measured() && whole.is_measured()) columns_[i] = whole;
-    }
+  if (!has_figure) {
+    if (rows_.empty() && cells.size() <= columns_.size()) add_units(cells);
+    cells.resize(columns_.size());
+    if (!shows_failure(cells)) return;
+    inherit(cells);
+    failed_ = std::move(cells);
+    return;
   }
-  if (!has_figure) return;
   if (cells.size() > columns_.size() &&
       std::any_of(cells.begin() + std::ssize(columns_), cells.end(),
                   [](const std::string& cell) { return quantity_in(cell).has_value(); })) {
@@ -83,7 +83,34 @@ void Sheet::add(size_t line, Cells cells) {
                 cells.size(), columns_.size());
   }
   cells.resize(columns_.size());
+  inherit(cells);
+  failed_.clear();
   rows_.push_back({line, std::move(cells)});
+}
+
+// From a row under the header.
+void Sheet::add_units(const Cells& cells) {
+  for (size_t i = 0; i < cells.size(); ++i) {
+    if (!columns_[i].is_measured() || columns_[i].heading.size() > kLongestHeading) continue;
+    const Column whole = column_named(columns_[i].heading + " " + cells[i]);
+    if (whole.is_measured()) columns_[i] = whole;
+  }
+}
+
+// Whether a word such as "OOM" stands for a figure, as it doesn't in a title or a remark.
+bool Sheet::shows_failure(const Cells& cells) const {
+  for (size_t i = 0; i < columns_.size(); ++i) {
+    if (columns_[i].is_measured() && !cells[i].empty() && stands_for_nothing(cells[i])) return true;
+  }
+  return false;
+}
+
+// A failed run's row is dropped, but its names still hold for the empty cells below them.
+void Sheet::inherit(Cells& cells) const {
+  for (size_t i = 0; i < failed_.size(); ++i) {
+    const Role role = columns_[i].role;
+    if (role >= Role::kModel && role <= Role::kPrecision && cells[i].empty()) cells[i] = failed_[i];
+  }
 }
 
 void Sheet::find_phases() {

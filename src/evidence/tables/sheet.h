@@ -38,14 +38,18 @@ class Sheet {
 
   static std::optional<Sheet> headed_by(std::string_view line, std::string_view separators);
   void add(size_t line, Cells cells);
+  void add_units(const Cells& cells);
+  bool shows_failure(const Cells& cells) const;
+  void inherit(Cells& cells) const;
   void find_phases();
   void settle_decimal_mark();
 
   std::vector<Column> columns_;
   char separator_;
   std::vector<Row> rows_;
-  std::vector<bool>
-      has_hundreds_;  // For each column: whether a cell is a whole number of three digits.
+  Cells failed_;  // The last of the rows of failed runs since the last with a figure, if any.
+  // For each column: whether a cell is a whole number of three digits.
+  std::vector<bool> has_hundreds_;
   std::vector<char> decimal_marks_;  // For each column; 0 where nothing tells.
 };
 

@@ -94,22 +94,23 @@ void set_figure(const Sheet& sheet, size_t column, const Sheet::Figure& figure, 
 // Rows of the same settings are repeats, unless a column that has no known meaning tells them
 // apart.
 void tell_apart(const Sheet& sheet, const std::vector<const Row*>& rows, std::span<Run> runs) {
-  const auto count_with = [&](std::optional<size_t> column) {
+  const auto has_repeats = [&] {
     std::set<std::string> keys;
-    for (size_t i = 0; i < runs.size(); ++i) {
-      const records::Result& result = runs[i].result;
-      keys.insert(fmt::format("{}\n{}\n{} {} {} {}\n{}", result.model, result.target, result.batch,
-                              result.streams, result.placement.threads, result.placement.precision,
-                              column ? rows[i]->cells[*column] : runs[i].options));
+    for (const Run& run : runs) {
+      const records::Result& result = run.result;
+      keys.insert(fmt::format("{}\n{}\n{} {} {} {}", result.model, result.target, result.batch,
+                              result.streams, result.placement.threads,
+                              result.placement.precision));
     }
-    return keys.size();
+    return keys.size() < runs.size();
   };
   for (size_t column = 0; column < sheet.columns().size(); ++column) {
     const Column& described = sheet.columns()[column];
-    if (described.role != Role::kOther || count_with(std::nullopt) == runs.size()) continue;
+    if (described.role != Role::kOther) continue;
     std::set<std::string> values;
     for (const Row* row : rows) values.insert(row->cells[column]);
     if (values.size() < 2 || 2 * values.size() > rows.size()) continue;
+    if (!has_repeats()) return;
     for (size_t i = 0; i < runs.size(); ++i)
       runs[i].result.model += (runs[i].result.model.empty() ? "" : ", ") + described.heading + " " +
                               rows[i]->cells[column];
