@@ -230,3 +230,22 @@ def test_no_value_in_a_database_crashes_it(flatout, layout):
             call for process in json.loads(result.stdout)["processes"] for call in process["calls"]
         ):
             assert call["waiting_ms"] + call["copy_ms"] <= call["call_ms"] * 1.000001
+
+
+def test_a_long_process_beside_many_short_ones(flatout):
+    tables = trace_files.Tables("StringIds", "id")
+
+    def kernel(pid, start, length):
+        row = {"globalPid": pid << 24, "start": start, "end": start + length, "streamId": 7}
+        tables.add(trace_files.PREFIX + "KERNEL", **row, demangledName=tables.string("kernel"))
+
+    for index in range(200_000):
+        kernel(1, index * MS, 900 * US)
+    for pid in range(2, 1001):
+        kernel(pid, pid * 200 * MS - 500 * US, 300 * US)
+    found = flatout.explain(tables.save(flatout.folder / "trace"))
+    delays = [
+        each["evidence"] for each in found["findings"] if each["id"] == "process-interference"
+    ]
+    assert sorted(each["delayed_pid"] for each in delays) == list(range(2, 1001))
+    assert [each["overlap_ms"] for each in delays] == approx([0.3] * 999)

@@ -46,11 +46,13 @@ std::vector<Activity> activities_of(const records::Timeline& timeline, const std
     if (work.kind != records::WorkKind::kKernel) continue;
     ++activity.kernels;
     activity.kernel_ns = std::min(activity.kernel_ns + work.time.size(), INT64_MAX / 2);
+    activity.longest_kernel_ns = std::max(activity.longest_kernel_ns, work.time.size());
   }
   std::vector<Activity> activities;
   for (auto& [device, activity] : by_device) {
     activity.timeline = &timeline;
     activity.device = device;
+    if (timeline.gpus.contains(device)) activity.gpu = timeline.gpus.at(device);
     activity.label = label;
     activities.push_back(std::move(activity));
   }

@@ -14,15 +14,14 @@ struct Activity {
 
   const records::Timeline* timeline = nullptr;
   int64_t device = 0;
+  records::Gpu gpu;
   std::string label;
   Coverage busy;
   std::vector<Gap> gaps;  // With one that ends at its first work.
   int64_t kernels = 0;
   int64_t kernel_ns = 0;
+  int64_t longest_kernel_ns = 0;
 
-  records::Gpu gpu() const {
-    return timeline->gpus.contains(device) ? timeline->gpus.at(device) : records::Gpu{};
-  }
   bool owns(const records::DeviceWork& work) const {
     return timeline->streams[work.stream].device == device;
   }

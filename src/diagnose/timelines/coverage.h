@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "core/range.h"
 
 namespace flatout::diagnose {
@@ -24,7 +26,11 @@ class Coverage {
     return coverage;
   }
 
-  const std::vector<Range>& pieces() const { return pieces_; }
+  // Those that reach into `window`, whole.
+  std::span<const Range> pieces_in(Range window) const {
+    const auto first = std::ranges::upper_bound(pieces_, window.begin, {}, &Range::end);
+    return {first, std::ranges::lower_bound(first, pieces_.end(), window.end, {}, &Range::begin)};
+  }
   Range hull() const {
     return pieces_.empty() ? Range{} : Range{pieces_.front().begin, pieces_.back().end};
   }

@@ -5,8 +5,10 @@
 
 namespace flatout::diagnose {
 
-// Whether two processes used one device at one time.
-bool share_a_device(const Activity& first, const Activity& second);
+// For each of `activities`, those of other processes that used its device at the same time, in
+// their order there.
+using Neighbours = std::map<const Activity*, std::vector<const Activity*>>;
+Neighbours neighbours_of(std::span<const Activity> activities);
 
 std::optional<records::Finding> interference(const Activity& delayed, const Activity& cause);
 

@@ -3,7 +3,6 @@
 #include <fmt/ranges.h>
 
 #include <filesystem>
-#include <set>
 
 #include "diagnose/timelines/copies.h"
 #include "diagnose/timelines/gaps.h"
@@ -23,20 +22,20 @@ std::string label_of(const Process& process) {
   return process.process == 0 ? name : fmt::format("{} (pid {})", name, process.process);
 }
 
-Usage usage_of(const Timeline& timeline, const std::vector<const Activity*>& own) {
+Usage usage_of(const Timeline& timeline, std::span<const Activity> own) {
   Usage usage{.file = timeline.file,
               .process = timeline.process,
               .program = timeline.program,
               .label = label_of(timeline)};
   Range span;
   std::vector<std::string> devices;
-  for (const Activity* activity : own) {
-    span = hull(span, activity->busy.hull());
-    usage.busy_seconds += seconds_in(activity->busy.size());
-    const std::string name = activity->gpu().name;
+  for (const Activity& activity : own) {
+    span = hull(span, activity.busy.hull());
+    usage.busy_seconds += seconds_in(activity.busy.size());
+    const std::string& name = activity.gpu.name;
     devices.push_back(name.ends_with(')')
                           ? name
-                          : fmt::format("{} ({})", name.empty() ? "GPU" : name, activity->device));
+                          : fmt::format("{} ({})", name.empty() ? "GPU" : name, activity.device));
   }
   usage.device = fmt::to_string(fmt::join(devices, ", "));
   usage.span_seconds = seconds_in(span.size());
@@ -46,28 +45,34 @@ Usage usage_of(const Timeline& timeline, const std::vector<const Activity*>& own
   return usage;
 }
 
-// Returns whether it shared a device.
-bool examine_timeline(const Timeline& timeline, const std::vector<Activity>& activities,
-                      bool is_one_of_several, records::Explanation& explanation) {
-  std::vector<const Activity*> own;
-  std::vector<Range> others_times;
-  records::Findings findings;
-  for (const Activity& activity : activities) {
-    if (activity.timeline != &timeline) continue;
-    own.push_back(&activity);
-    for (const Activity& other : activities) {
-      if (!share_a_device(activity, other)) continue;
-      others_times.insert(others_times.end(), other.busy.pieces().begin(),
-                          other.busy.pieces().end());
-      if (const auto finding = interference(activity, other))
+// When other processes had its devices, from its first call or work to its last.
+Coverage others_during(const Timeline& timeline, std::span<const Activity> own,
+                       const Neighbours& neighbours) {
+  Range span;
+  for (const records::HostCall& call : timeline.calls) span = hull(span, call.time);
+  for (const Activity& activity : own) span = hull(span, activity.busy.hull());
+  std::vector<Range> times;
+  for (const Activity& activity : own) {
+    for (const Activity* other : neighbours.at(&activity))
+      std::ranges::copy(other->busy.pieces_in(span), std::back_inserter(times));
+  }
+  return Coverage::of(std::move(times));
+}
+
+void examine_timeline(const Timeline& timeline, std::span<const Activity> own,
+                      const Neighbours& neighbours, bool is_one_of_several,
+                      records::Explanation& explanation) {
+  for (const Activity& activity : own) {
+    for (const Activity* other : neighbours.at(&activity)) {
+      if (const auto finding = interference(activity, *other))
         explanation.findings.push_back(*finding);
     }
   }
-  const Coverage others = Coverage::of(std::move(others_times));
+  const Coverage others = others_during(timeline, own, neighbours);
   Usage& usage = explanation.processes.emplace_back(usage_of(timeline, own));
-  findings = examine_calls(timeline, others, usage);
-  for (const Activity* activity : own)
-    std::ranges::move(examine_gaps(*activity, others), std::back_inserter(findings));
+  records::Findings findings = examine_calls(timeline, others, usage);
+  for (const Activity& activity : own)
+    std::ranges::move(examine_gaps(activity, others), std::back_inserter(findings));
   if (timeline.work.empty() || timeline.calls.empty()) {
     findings.push_back(
         {"cannot-tell",
@@ -77,7 +82,6 @@ bool examine_timeline(const Timeline& timeline, const std::vector<Activity>& act
          "Record both: 'nsys profile --trace=cuda PROGRAM', or 'nvprof -o FILE.nvvp PROGRAM'."});
   }
   add_about(is_one_of_several ? usage.label : "", std::move(findings), explanation.findings);
-  return others.size() > 0;
 }
 
 }  // namespace
@@ -87,9 +91,11 @@ void examine_processes(const records::Evidence& evidence, records::Explanation& 
   std::vector<Activity> activities;
   for (const Timeline& timeline : evidence.timelines)
     std::ranges::move(activities_of(timeline, label_of(timeline)), std::back_inserter(activities));
-  bool any_share = false;
-  for (const Timeline& timeline : evidence.timelines)
-    any_share |= examine_timeline(timeline, activities, are_several, explanation);
+  const Neighbours neighbours = neighbours_of(activities);
+  for (const Timeline& timeline : evidence.timelines) {
+    const auto own = std::ranges::equal_range(activities, &timeline, {}, &Activity::timeline);
+    examine_timeline(timeline, {own.begin(), own.end()}, neighbours, are_several, explanation);
+  }
 
   for (Usage usage : evidence.summaries) {
     usage.label = label_of(usage);
@@ -104,6 +110,8 @@ void examine_processes(const records::Evidence& evidence, records::Explanation& 
                              std::ranges::all_of(evidence.timelines, [&](const Timeline& timeline) {
                                return timeline.clock == evidence.timelines.front().clock;
                              });
+  const bool any_share =
+      std::ranges::any_of(neighbours, [](const auto& entry) { return !entry.second.empty(); });
   std::string note = any_share ? "" : "no two of these processes used one device at one time; ";
   if (!share_a_clock)
     note = "nvprof's text has no common clock, so who delayed whom needs 'nvprof -o FILE.nvvp'; ";
