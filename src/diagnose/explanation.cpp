@@ -4,6 +4,7 @@
 
 #include "diagnose/board.h"
 #include "diagnose/runs.h"
+#include "diagnose/series.h"
 #include "diagnose/sharing.h"
 #include "diagnose/timelines/processes.h"
 #include "diagnose/wording.h"
@@ -49,11 +50,8 @@ void examine_runs(const Evidence& evidence, Explanation& explanation) {
   sharings.insert(sharings.end(), evidence.sharings.begin(), evidence.sharings.end());
   examine_sharings(evidence, sharings, explanation.findings);
 
-  std::set<std::string> stored;
-  for (const Finding& finding : evidence.findings) stored.insert(finding.id);
-  for (Finding& finding : compare_runs(runs)) {
-    if (!stored.contains(finding.id)) explanation.findings.push_back(std::move(finding));
-  }
+  std::ranges::move(compare_runs(runs, evidence.stored_ids),
+                    std::back_inserter(explanation.findings));
 }
 
 }  // namespace

@@ -1,3 +1,5 @@
+#include "diagnose/series.h"
+
 #include <fmt/ranges.h>
 
 #include <filesystem>
@@ -5,7 +7,6 @@
 
 #include "diagnose/accelerators.h"
 #include "diagnose/cliffs.h"
-#include "diagnose/runs.h"
 #include "diagnose/threads.h"
 #include "diagnose/wording.h"
 
@@ -232,8 +233,7 @@ std::string gist_of(const Finding& finding) {
   return finding.evidence.empty() ? gist : gist + ".";
 }
 
-}  // namespace
-
+// Runs with the same key are of the same network and input size.
 std::string model_key(const Run& run) {
   const Result& result = run.result;
   std::string key = std::filesystem::path(result.model).lexically_normal();
@@ -250,7 +250,18 @@ std::string model_key(const Run& run) {
   return fmt::format("{} {}", key, fmt::join(std::span(result.shapes.front()).subspan(1), "x"));
 }
 
-Findings compare_runs(const Runs& runs) {
+std::set<std::string> stored_for(const Runs& model, const records::StoredIds& stored) {
+  std::set<std::string> ids;
+  for (const Run* run : model) {
+    if (const auto own = stored.find(run->file); own != stored.end())
+      ids.insert(own->second.begin(), own->second.end());
+  }
+  return ids;
+}
+
+}  // namespace
+
+Findings compare_runs(const Runs& runs, const records::StoredIds& stored) {
   Runs measured;
   std::ranges::copy_if(runs, std::back_inserter(measured),
                        [](const Run* run) { return run->result.is_measured(); });
@@ -263,6 +274,7 @@ Findings compare_runs(const Runs& runs) {
   for (const Runs& model : models) {
     const Run& first = *model.front();
     Findings findings = compare_of_one_model(without_repeats(model));
+    const std::set<std::string> known = stored_for(model, stored);
     const bool may_repeat = first.tool == "table" && first.result.model.empty();
     std::erase_if(findings, [&](const Finding& finding) {
       return may_repeat && said.contains(gist_of(finding));
@@ -270,6 +282,7 @@ Findings compare_runs(const Runs& runs) {
     for (const Finding& finding : findings) {
       if (first.tool != "table") said.insert(gist_of(finding));
     }
+    std::erase_if(findings, [&](const Finding& finding) { return known.contains(finding.id); });
     add_about(models.size() > 1 ? first.subject() : "", std::move(findings), all);
   }
   return all;

@@ -120,6 +120,7 @@ void read_file(const fs::path& path, Evidence& all) {
     throw Error("{}: {}", path.string(), error.what());
   }
   for (std::string& note : own.notes) note.insert(0, path.string() + ": ");
+  for (const records::Finding& finding : own.findings) all.stored_ids[path].insert(finding.id);
   move_into(all.timelines, own.timelines, path);
   move_into(all.summaries, own.summaries, path);
   move_into(all.runs, own.runs, path);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <set>
 
 #include "records/finding.h"
 #include "records/result.h"
@@ -90,6 +91,9 @@ struct Source {
   std::string format;
 };
 
+// The ids of the findings that each file holds.
+using StoredIds = std::map<std::string, std::set<std::string>>;
+
 struct Evidence {
   std::vector<Source> sources;
   std::vector<Timeline> timelines;
@@ -98,6 +102,7 @@ struct Evidence {
   std::vector<Sharing> sharings;
   std::vector<BoardLog> boards;
   Findings findings;  // That flatout itself stored.
+  StoredIds stored_ids;
   std::vector<std::string> notes;
 };
 

@@ -99,3 +99,16 @@ def test_brackets_in_a_name_are_no_nesting(flatout):
     (flatout.folder / "profile").write_text(json.dumps([{"name": name, "averageMs": 1}]))
     (result,) = flatout.explain("profile")["results"]
     assert result["profile"]["layers"][0]["name"] == name
+
+
+def test_a_stored_finding_hides_only_the_same_one_of_its_own_model(flatout):
+    sweep = ROOT / "examples/batch_sweep.csv"
+    document = json.loads((ROOT / "tests/stored/bench_1.json").read_text())
+    document["findings"] = flatout.explain(sweep)["findings"]
+    document["results"] = [
+        document["results"][0] | {"batch": row["batch"], "latency_ms": row["latency_ms"]}
+        for row in flatout.explain(sweep)["results"]
+    ]
+    (flatout.folder / "tuned").write_text(json.dumps(document))
+    assert flatout.explain("tuned").ids == ["batch-cliff"]
+    assert flatout.explain("tuned", sweep).ids == ["batch-cliff"] * 2
