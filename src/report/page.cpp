@@ -78,8 +78,11 @@ std::string to_page(const records::Explanation& explanation) {
       data_of("explain", explanation, explanation.findings.empty() ? std::string(kNoFault) : "");
   for (const records::Sketch& sketch : explanation.sketches)
     data["sketches"].push_back(describe(sketch));
+  constexpr int kMostDevices = 100;
+  int devices = 0;
   for (const auto& [model, members] : explanation.sharings) {
     for (const auto& [device, alone, together] : members) {
+      if (++devices > kMostDevices) break;
       for (const auto& [phase, rate] : {std::pair("alone", alone), std::pair("together", together)})
         data["results"].push_back({{"workload", fmt::format("{} {}", model, device)},
                                    {"phase", phase},

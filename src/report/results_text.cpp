@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <cmath>
+#include <map>
 
 #include "records/labels.h"
 #include "report/table.h"
@@ -211,16 +212,16 @@ std::string to_text(const records::Devices& devices) {
 
 std::string failures(const Results& results) {
   const Labels labels(results);
+  // A sweep's rows often fail alike.
+  const auto way_of = [](const Result& result) {
+    return std::array<std::string_view, 3>{result.error, result.target, result.model};
+  };
+  std::map<std::array<std::string_view, 3>, int64_t> untold;
+  for (const Result& result : results) ++untold[way_of(result)];
   std::string text;
   for (const Result& result : results) {
-    if (result.error.empty()) continue;
-    // A sweep's rows often fail alike.
-    const auto is_alike = [&](const Result& other) {
-      return other.error == result.error && other.target == result.target &&
-             other.model == result.model;
-    };
-    if (&*std::ranges::find_if(results, is_alike) != &result) continue;
-    const int64_t others = std::ranges::count_if(results, is_alike) - 1;
+    const int64_t others = std::exchange(untold[way_of(result)], 0) - 1;
+    if (result.error.empty() || others < 0) continue;
     text +=
         wrapped(fmt::format("{}{} failed: {}", labels(result),
                             others > 0 ? " and " + counted(others, "more row") : "", result.error),
