@@ -5,6 +5,8 @@
 #include <cmath>
 #include <filesystem>
 
+#include "diagnose/wording.h"
+
 namespace flatout::diagnose {
 namespace {
 
@@ -155,10 +157,10 @@ std::optional<Finding> slow_copies(const Result& result) {
                   result.name(), 100 * share, format_duration(seconds),
                   format_duration(result.call_seconds())),
       {{"copy_ms", 1e3 * seconds}, {"call_ms", 1e3 * result.call_seconds()}},
-      fmt::format("Send bytes instead of floats, reduce the outputs inside the model, or overlap "
-                  "calls on two streams. The ceiling is {:.2f} times as fast.",
-                  1 / (1 - share)),
-      share / (1 - share)};
+      "Send bytes instead of floats, reduce the outputs inside the model, or overlap calls on two "
+      "streams. " +
+          ceiling_without(share),
+      gain_without(share)};
 }
 
 std::optional<Finding> slow_start(const Result& result) {

@@ -152,9 +152,9 @@ void compare_runs(const std::vector<Run>& own, const std::vector<Run>& other,
   };
   std::map<std::string, const Run*> partners;
   for (const Run& run : other) {
-    for (const std::string& key : is_timed(run) ? keys_of(run) : decltype(keys_of(run)){}) {
-      if (is_timed(run) && (!partners.contains(key) ||
-                            item_seconds(run, false) < item_seconds(*partners[key], false)))
+    if (!is_timed(run)) continue;
+    for (const std::string& key : keys_of(run)) {
+      if (!partners.contains(key) || item_seconds(run, false) < item_seconds(*partners[key], false))
         partners[key] = &run;
     }
   }

@@ -1,7 +1,5 @@
 #include "diagnose/runs.h"
 
-#include <filesystem>
-
 #include "diagnose/accelerators.h"
 #include "diagnose/results.h"
 #include "diagnose/wording.h"

@@ -209,7 +209,7 @@ class LogReader {
          [&](const Match& m) {
            run.result.placement.precision = lower_case(m[1].substr(m[1].rfind('+') + 1));
          }},
-        {R"(\] DLACore: *(\d*)(.*))",
+        {R"(\] DLACore: *(\d*))",
          [this](const Match& m) {
            if (!m[1].empty()) notes_.dla_core = m.count(1);
          }},
