@@ -2,6 +2,7 @@
 
 #include "evidence/readers.h"
 #include "evidence/runs/shapes.h"
+#include "evidence/text/command_line.h"
 
 namespace flatout::evidence {
 namespace {

@@ -1,5 +1,6 @@
 #include "evidence/readers.h"
 #include "evidence/runs/shapes.h"
+#include "evidence/text/command_line.h"
 
 namespace flatout::evidence {
 namespace {

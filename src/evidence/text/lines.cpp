@@ -5,6 +5,7 @@
 
 #include <charconv>
 #include <cmath>
+#include <map>
 
 #include "core/error.h"
 #include "core/units.h"
@@ -21,11 +22,6 @@ std::string expanded(std::string_view pattern) {
   for (size_t at = 0; (at = text.find("{n}", at)) != std::string::npos;)
     text.replace(at, 3, R"((\d+(?:\.\d*)?(?:[eE][-+]?\d+)?))");
   return text;
-}
-
-int count_in(std::string_view text) {
-  const double number = number_in(text).value_or(0);
-  return number > 0 && number <= 1e9 && number == std::floor(number) ? static_cast<int>(number) : 0;
 }
 
 }  // namespace
@@ -107,6 +103,11 @@ std::optional<double> number_in(std::string_view text) {
                                                               : std::nullopt;
 }
 
+int count_in(std::string_view text) {
+  const double number = number_in(text).value_or(0);
+  return number > 0 && number <= 1e9 && number == std::floor(number) ? static_cast<int>(number) : 0;
+}
+
 std::optional<double> seconds_per(std::string_view unit) {
   static const std::map<std::string, double> units{{"ns", 1e-9},
                                                    {"nsec", 1e-9},
@@ -149,55 +150,6 @@ void apply_rules(const std::vector<std::string_view>& lines, const std::vector<L
 
 bool any_line_has(const std::vector<std::string_view>& lines, const Pattern& pattern) {
   return std::ranges::any_of(lines, std::bind_front(&Pattern::finds, &pattern));
-}
-
-namespace {
-
-// A backslash is a Windows path's, except in the shell's way to hold a quote: '\''.
-std::string unquoted(std::string_view word) {
-  std::string text;
-  for (size_t i = 0; i < word.size(); ++i) {
-    const bool holds_quote = word.substr(i).starts_with(R"('\'')");
-    if (holds_quote || (word[i] != '"' && word[i] != '\'')) text += word[i];
-    if (holds_quote) i += 3;
-  }
-  return text;
-}
-
-}  // namespace
-
-CommandLine::CommandLine(std::string_view arguments) {
-  static const Pattern word_pattern(R"((?:'[^']*'\\'|[^\s"']|"[^"]*"|'[^']*')+)");
-  static const Pattern option_pattern(R"(^--?([a-zA-Z][\w-]*)(=?)(.*))");
-  std::string* awaits_value = nullptr;
-  for (const Match& match : word_pattern.find_all(arguments)) {
-    std::string word = match.text(0);
-    if (word.find_first_of("|>&;") == 0 || word.starts_with("2>")) break;
-    word = unquoted(word);
-    if (const auto option = option_pattern.find(word)) {
-      std::string& value = options_[option->text(1)] = option->text(3);
-      awaits_value = (*option)[2].empty() ? &value : nullptr;
-    } else if (awaits_value != nullptr) {
-      *std::exchange(awaits_value, nullptr) = word;
-    }
-  }
-}
-
-std::optional<std::string> CommandLine::operator()(
-    std::initializer_list<std::string_view> names) const {
-  for (const std::string_view name : names) {
-    if (const auto option = options_.find(name); option != options_.end()) return option->second;
-  }
-  return std::nullopt;
-}
-
-bool CommandLine::is_on(std::initializer_list<std::string_view> names) const {
-  const std::string value = lower_case((*this)(names).value_or("0"));
-  return value != "0" && value != "false";
-}
-
-int CommandLine::count(std::initializer_list<std::string_view> names) const {
-  return count_in((*this)(names).value_or(""));
 }
 
 }  // namespace flatout::evidence

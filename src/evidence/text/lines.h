@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -17,6 +16,8 @@ std::string_view trimmed(std::string_view text);
 
 // A number that is the whole of `text`, and of a size that a measurement can have.
 std::optional<double> number_in(std::string_view text);
+// 0 unless it is a whole number of at most a billion.
+int count_in(std::string_view text);
 // Of "ms", "usec", "µs" and so on, in any case.
 std::optional<double> seconds_per(std::string_view unit);
 
@@ -30,7 +31,6 @@ class Match {
   std::optional<double> positive(size_t group, double scale = 1) const;
   // From a number, and its unit in the next group.
   std::optional<double> seconds(size_t group) const;
-  // 0 unless it is a whole number of at most a billion.
   int count(size_t group) const;
 
  private:
@@ -61,20 +61,5 @@ struct LineRule {
 void apply_rules(const std::vector<std::string_view>& lines, const std::vector<LineRule>& rules);
 
 bool any_line_has(const std::vector<std::string_view>& lines, const Pattern& pattern);
-
-// The options of a command as it was typed: "-t 4", "--fp16", "--shapes=x:1x3".
-class CommandLine {
- public:
-  explicit CommandLine(std::string_view arguments);
-
-  // By the first of its names that is there, without dashes. Empty for a bare flag.
-  std::optional<std::string> operator()(std::initializer_list<std::string_view> names) const;
-  // Whether it is there, and is not 0 or false.
-  bool is_on(std::initializer_list<std::string_view> names) const;
-  int count(std::initializer_list<std::string_view> names) const;
-
- private:
-  std::map<std::string, std::string, std::less<>> options_;
-};
 
 }  // namespace flatout::evidence
