@@ -58,13 +58,15 @@ Runs without_repeats(const Runs& runs) {
 }
 
 // With several calls in flight, a latency says little; they are compared by their rates.
+double compared_seconds(const Run* run) {
+  const Result& result = run->result;
+  return result.streams > 1 ? static_cast<double>(result.batch) / result.items_per_second.value
+                            : result.call_seconds();
+}
+
 Results results_of(const Runs& runs) {
   Results results;
-  for (const Run* run : runs) {
-    Result& result = results.emplace_back(run->result);
-    if (result.streams > 1)
-      result.p50_seconds = static_cast<double>(result.batch) / result.items_per_second.value;
-  }
+  for (const Run* run : runs) results.emplace_back(run->result).p50_seconds = compared_seconds(run);
   return results;
 }
 
@@ -189,6 +191,23 @@ Runs most_like(Runs runs, const Run& other) {
   return runs;
 }
 
+// All that a comparison with a device can depend on, since a table may list thousands of both: of
+// each setting the first run, the fastest, the slowest, and the first with an answer.
+Runs telling_ones(Runs cpu) {
+  const auto setting_of = [](const Run& run) {
+    const Result& result = run.result;
+    return fmt::format("{} {} {} {} {}", result.placement.precision, result.streams > 1,
+                       result.batch, result.placement.threads, run.top_class.has_value());
+  };
+  std::set<const Run*> kept;
+  for (const Runs& alike : grouped(cpu, setting_of)) {
+    kept.insert({alike.front(), std::ranges::min(alike, {}, compared_seconds),
+                 std::ranges::max(alike, {}, compared_seconds)});
+  }
+  std::erase_if(cpu, [&](const Run* run) { return !kept.contains(run); });
+  return cpu;
+}
+
 void compare_with_cpu(const Runs& device, const Runs& cpu, Findings& findings) {
   const Results own = results_of(device);
   const Results host = results_of(cpu);
@@ -218,8 +237,9 @@ Findings compare_of_one_model(const Runs& runs) {
   for (const Run* run : runs) (is_on_cpu(run) ? cpu : devices).push_back(run);
   Findings findings;
   find_batch_cliffs(runs, findings);
+  const Runs rivals = telling_ones(cpu);
   for (const Runs& device : grouped(devices, setup_of))
-    compare_with_cpu(device, most_like(cpu, *device.front()), findings);
+    compare_with_cpu(device, most_like(rivals, *device.front()), findings);
   find_thread_scaling(cpu, findings);
   return findings;
 }

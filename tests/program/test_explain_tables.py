@@ -235,3 +235,10 @@ def test_a_failed_run_still_names_the_model_of_the_rows_below(flatout):
 def test_many_failed_runs_before_the_first_figure(flatout):
     (result,) = explain(flatout, "model,ms\n" + "net,OOM\n" * 30_000 + "net,5")["results"]
     assert result["latency_ms"]["p50"] == approx(5)
+
+
+def test_each_of_many_devices_is_compared_with_the_fastest_of_many_processors(flatout):
+    rows = [f"cpu {i} a,{5 + abs(i - 99)}\ngpu {i},{10 if i == 7 else 3}" for i in range(10_000)]
+    found = explain(flatout, "\n".join(["device,ms", *rows]))
+    assert found.ids == ["accelerator-slower-than-cpu", "cannot-tell"]
+    assert found.evidence("accelerator-slower-than-cpu")["ratio"] == approx(2)
