@@ -1,3 +1,5 @@
+#include "diagnose/series.h"
+
 #include <fmt/ranges.h>
 
 #include <filesystem>
@@ -5,7 +7,6 @@
 
 #include "diagnose/accelerators.h"
 #include "diagnose/cliffs.h"
-#include "diagnose/runs.h"
 #include "diagnose/threads.h"
 #include "diagnose/wording.h"
 
@@ -57,13 +58,15 @@ Runs without_repeats(const Runs& runs) {
 }
 
 // With several calls in flight, a latency says little; they are compared by their rates.
+double compared_seconds(const Run* run) {
+  const Result& result = run->result;
+  return result.streams > 1 ? static_cast<double>(result.batch) / result.items_per_second.value
+                            : result.call_seconds();
+}
+
 Results results_of(const Runs& runs) {
   Results results;
-  for (const Run* run : runs) {
-    Result& result = results.emplace_back(run->result);
-    if (result.streams > 1)
-      result.p50_seconds = static_cast<double>(result.batch) / result.items_per_second.value;
-  }
+  for (const Run* run : runs) results.emplace_back(run->result).p50_seconds = compared_seconds(run);
   return results;
 }
 
@@ -188,6 +191,23 @@ Runs most_like(Runs runs, const Run& other) {
   return runs;
 }
 
+// All that a comparison with a device can depend on, since a table may list thousands of both: of
+// each setting the first run, the fastest, the slowest, and the first with an answer.
+Runs telling_ones(Runs cpu) {
+  const auto setting_of = [](const Run& run) {
+    const Result& result = run.result;
+    return fmt::format("{} {} {} {} {}", result.placement.precision, result.streams > 1,
+                       result.batch, result.placement.threads, run.top_class.has_value());
+  };
+  std::set<const Run*> kept;
+  for (const Runs& alike : grouped(cpu, setting_of)) {
+    kept.insert({alike.front(), std::ranges::min(alike, {}, compared_seconds),
+                 std::ranges::max(alike, {}, compared_seconds)});
+  }
+  std::erase_if(cpu, [&](const Run* run) { return !kept.contains(run); });
+  return cpu;
+}
+
 void compare_with_cpu(const Runs& device, const Runs& cpu, Findings& findings) {
   const Results own = results_of(device);
   const Results host = results_of(cpu);
@@ -217,8 +237,9 @@ Findings compare_of_one_model(const Runs& runs) {
   for (const Run* run : runs) (is_on_cpu(run) ? cpu : devices).push_back(run);
   Findings findings;
   find_batch_cliffs(runs, findings);
+  const Runs rivals = telling_ones(cpu);
   for (const Runs& device : grouped(devices, setup_of))
-    compare_with_cpu(device, most_like(cpu, *device.front()), findings);
+    compare_with_cpu(device, most_like(rivals, *device.front()), findings);
   find_thread_scaling(cpu, findings);
   return findings;
 }
@@ -232,8 +253,7 @@ std::string gist_of(const Finding& finding) {
   return finding.evidence.empty() ? gist : gist + ".";
 }
 
-}  // namespace
-
+// Runs with the same key are of the same network and input size.
 std::string model_key(const Run& run) {
   const Result& result = run.result;
   std::string key = std::filesystem::path(result.model).lexically_normal();
@@ -250,7 +270,18 @@ std::string model_key(const Run& run) {
   return fmt::format("{} {}", key, fmt::join(std::span(result.shapes.front()).subspan(1), "x"));
 }
 
-Findings compare_runs(const Runs& runs) {
+std::set<std::string> stored_for(const Runs& model, const records::StoredIds& stored) {
+  std::set<std::string> ids;
+  for (const Run* run : model) {
+    if (const auto own = stored.find(run->file); own != stored.end())
+      ids.insert(own->second.begin(), own->second.end());
+  }
+  return ids;
+}
+
+}  // namespace
+
+Findings compare_runs(const Runs& runs, const records::StoredIds& stored) {
   Runs measured;
   std::ranges::copy_if(runs, std::back_inserter(measured),
                        [](const Run* run) { return run->result.is_measured(); });
@@ -263,6 +294,7 @@ Findings compare_runs(const Runs& runs) {
   for (const Runs& model : models) {
     const Run& first = *model.front();
     Findings findings = compare_of_one_model(without_repeats(model));
+    const std::set<std::string> known = stored_for(model, stored);
     const bool may_repeat = first.tool == "table" && first.result.model.empty();
     std::erase_if(findings, [&](const Finding& finding) {
       return may_repeat && said.contains(gist_of(finding));
@@ -270,6 +302,7 @@ Findings compare_runs(const Runs& runs) {
     for (const Finding& finding : findings) {
       if (first.tool != "table") said.insert(gist_of(finding));
     }
+    std::erase_if(findings, [&](const Finding& finding) { return known.contains(finding.id); });
     add_about(models.size() > 1 ? first.subject() : "", std::move(findings), all);
   }
   return all;

@@ -4,6 +4,7 @@
 #include "evidence/readers.h"
 #include "evidence/runs/shapes.h"
 #include "evidence/runs/trtexec.h"
+#include "evidence/text/command_line.h"
 
 namespace flatout::evidence {
 namespace {
@@ -209,7 +210,7 @@ class LogReader {
          [&](const Match& m) {
            run.result.placement.precision = lower_case(m[1].substr(m[1].rfind('+') + 1));
          }},
-        {R"(\] DLACore: *(\d*)(.*))",
+        {R"(\] DLACore: *(\d*))",
          [this](const Match& m) {
            if (!m[1].empty()) notes_.dla_core = m.count(1);
          }},
