@@ -59,6 +59,18 @@ std::vector<int64_t> square_sides(const records::TileTable& table, const TuneOpt
   return sides;
 }
 
+void note_faster_estimates(TuneRecord& record) {
+  const double best_seconds = record.results.front().image.value().seconds;
+  for (const records::Result& result : record.results) {
+    if (!result.rank || !result.image->is_estimate || result.image->seconds >= best_seconds)
+      continue;
+    record.notes.push_back(fmt::format(
+        "{} on {} may be faster than the best, but was only estimated; a longer --budget measures "
+        "more",
+        result.image->tile ? format_size(result.image->tile->tile) : "streaming", result.name()));
+  }
+}
+
 void conclude(TuneRecord& record, const graph::Tiling& tiling, const std::filesystem::path& model) {
   for (records::Result& result : record.results) result.model = model;
   const auto best_tiled = std::ranges::find_if(
@@ -74,6 +86,7 @@ void conclude(TuneRecord& record, const graph::Tiling& tiling, const std::filesy
                       format_bytes(record.tiles->memory_bytes));
     return;
   }
+  note_faster_estimates(record);
   record.plan = plan_of(best, model);
   if (best.image->tile) record.plan->tile = best.image->tile->tile;
 }

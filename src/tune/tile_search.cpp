@@ -26,6 +26,24 @@ std::vector<measure::Block> in_images(const Result& result) {
   return blocks;
 }
 
+// Ranks `group` among themselves, behind all that `results` has.
+void append_ranked(const Results& group, Results& results) {
+  std::vector<std::vector<measure::Block>> blocks(group.size());
+  std::ranges::transform(group, blocks.begin(), in_images);
+  const auto ahead = static_cast<int>(results.size());
+  for (measure::Standing standing : measure::rank(
+           std::vector<measure::Blocks>(blocks.begin(), blocks.end()), Goal::kThroughput)) {
+    if (ahead > 0) {
+      standing.rank += ahead;
+      standing.verdict = records::Verdict::kUndecided;
+      standing.cost_over_best =
+          measure::compare(blocks[standing.index], in_images(results.front()), Goal::kThroughput)
+              .ratio;
+    }
+    standing.apply_to(results.emplace_back(group[standing.index]));
+  }
+}
+
 }  // namespace
 
 void TileSearch::run(const Points& targets, bool varies_batch) {
@@ -240,11 +258,13 @@ Points TileSearch::ranked_points() const {
 }
 
 Results TileSearch::results() const {
-  Results fitting;
+  Results timed;
+  Results estimated;
   Results others;
   for (const auto& [point, measured] : trials_.history()) {
     const auto result =
         point.tile ? with_image_figures(point, measured) : estimate_from(point, measured);
+    Results& fitting = point.tile ? timed : estimated;
     if (result) (result->image->fits ? fitting : others).push_back(*result);
     if (result || Demands::is_sound(measured) ||
         (!measured.is_measured() && measured.error.empty()))
@@ -253,13 +273,9 @@ Results TileSearch::results() const {
     if (point.tile && !measured.error.empty())
       others.back().error = "at " + format_size(*point.tile) + ", " + measured.error;
   }
-  std::vector<std::vector<measure::Block>> blocks(fitting.size());
-  std::ranges::transform(fitting, blocks.begin(), in_images);
   Results results;
-  for (const measure::Standing& standing : measure::rank(
-           std::vector<measure::Blocks>(blocks.begin(), blocks.end()), Goal::kThroughput)) {
-    standing.apply_to(results.emplace_back(fitting[standing.index]));
-  }
+  append_ranked(timed, results);
+  append_ranked(estimated, results);
   results.insert(results.end(), others.begin(), others.end());
   return results;
 }

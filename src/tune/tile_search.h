@@ -19,7 +19,8 @@ class TileSearch {
   std::optional<records::Finding> find_cliffs(const std::vector<int64_t>& sides);
   void confirm(double seconds);
 
-  // With their figures for the whole image, from the best.
+  // With their figures for the whole image, from the best. Estimates rank behind all that were
+  // measured and fit.
   Results results() const;
 
  private:

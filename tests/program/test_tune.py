@@ -211,7 +211,8 @@ def test_tuning_for_an_image_sets_tiles_beside_streaming(flatout):
     report = tune(flatout, EXAMPLE[0], *flags, budget=20)
     figures = [row["image"] for row in report["results"]]
     assert {image["tiling"] is None for image in figures} == {True, False}
-    assert [image["seconds"] for image in figures] == sorted(image["seconds"] for image in figures)
+    order = [(image["estimated"], image["seconds"]) for image in figures]
+    assert order == sorted(order)
     assert {row["model"] for row in report["results"]} == {str(EXAMPLE[0])}
     assert (
         flatout.json("run", *EXAMPLE, "out.png", "--plan", "plan.json")["target"]

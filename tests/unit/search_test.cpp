@@ -6,6 +6,7 @@
 #include "tune/experiments.h"
 #include "tune/size_sweep.h"
 #include "tune/summary.h"
+#include "tune/tile_search.h"
 
 namespace flatout::tune {
 namespace {
@@ -219,6 +220,33 @@ TEST(SizeSweep, NeverCallsNoiseOrACacheACliff) {
     EXPECT_EQ(swept(usual_seconds, seed, 0.2).sizes, Sizes{}) << seed;
     EXPECT_EQ(swept(gradual, seed, 0.03).sizes, Sizes{}) << seed;
   }
+}
+
+TEST(TileSearch, AnEstimateWinsOnlyWhileNothingIsMeasured) {
+  constexpr Size kImage{1500, 2000};
+  constexpr Size kProbe{384, 384};
+  const graph::Tiling tiling(
+      graph::Network(graph::read_onnx(FLATOUT_SOURCE "/examples/denoise.onnx")), kImage);
+  records::TileTable table = tile_table(tiling, kImage, {8e9});
+  ScriptedLaboratory laboratory(
+      [&](const Point& point) { return 1e-6 * Shape{1, point.tile.value_or(kProbe)}.pixels(); }, 0,
+      0.01);
+  Trials trials(laboratory);
+  const TileSearch search(trials, tiling, table, kProbe);
+  Point point = on("ort:cpu");
+  trials.compare({point}, {.seconds = 1});
+  ASSERT_EQ(search.results().size(), 1U);
+  EXPECT_EQ(search.results().front().rank, 1);
+
+  point.tile = Size{128, 128};
+  trials.compare({point}, {.seconds = 1});
+  const Results results = search.results();
+  ASSERT_EQ(results.size(), 2U);
+  EXPECT_EQ(results[0].image.value().tile.value().tile, point.tile);
+  EXPECT_EQ(results[0].rank, 1);
+  EXPECT_TRUE(results[1].image.value().is_estimate);
+  EXPECT_EQ(results[1].rank, 2);
+  EXPECT_LT(results[1].image.value().seconds, results[0].image.value().seconds);
 }
 
 }  // namespace
