@@ -178,7 +178,8 @@ Points Search::choose_finalists() const {
 }
 
 void Search::confirm(double seconds) {
-  if (leaders_.empty()) return;
+  // Those that led may all have failed since.
+  if (leaders_.empty() || !best()) return;
   Points points = choose_finalists();
   for (const Leader& leader : leaders_) {
     if (leader.family.model == 0 && !leader.family.target.precision() && space_.allows_defaults)

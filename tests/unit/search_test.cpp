@@ -196,6 +196,23 @@ records::Cliffs swept(const Surface& surface, unsigned seed, double noise) {
   return sweep.cliffs();
 }
 
+TEST(Search, HasNoBestIfItsOnlyDeviceIsLostOnTheWay) {
+  bool is_lost = false;
+  ScriptedLaboratory laboratory(
+      [&](const Point& /*point*/) {
+        if (is_lost) throw Error("the device is lost");
+        return 1e-3;
+      },
+      0, 0.01);
+  Trials trials(laboratory);
+  Search search(trials, sixteen_cores({on("ort:cuda")}, Goal::kLatency), {});
+  search.survey();
+  is_lost = true;
+  trials.compare({search.best().value()}, {.manner = Trials::Manner::kConfirm, .seconds = 1});
+  search.confirm(1);
+  EXPECT_FALSE(search.best().has_value());
+}
+
 double usual_seconds(const Point& point) {
   return 200e-6 + 4.8e-6 * static_cast<double>(point.batch);
 }
