@@ -31,7 +31,7 @@ class Failure : public std::runtime_error {
 };
 
 // The command line's options, without their dashes: {{"on", "ort:cpu"}, {"memory", "2G"}}. One may
-// be repeated where the command line allows that, and a flag has the value "true".
+// be repeated where the command line allows that, and a flag has the value "true" or "false".
 using Options = std::vector<std::pair<std::string, std::string>>;
 
 struct Control {

@@ -2,10 +2,21 @@
 #include "core/error.h"
 
 namespace flatout::cli {
+namespace {
+
+bool parse_truth(const std::string& text) {
+  const std::string word = lower_case(text);
+  if (word == "true" || word == "1") return true;
+  if (word == "false" || word == "0") return false;
+  throw UsageError("'{}' is not true or false", text);
+}
+
+}  // namespace
 
 Argument flag(std::string name, std::string help, bool& is_set) {
   return {std::move(name), "", std::move(help),
-          [&is_set](const std::string& text) { is_set = text != "false"; }, Argument::Kind::kFlag};
+          [&is_set](const std::string& text) { is_set = parse_truth(text); },
+          Argument::Kind::kFlag};
 }
 
 void give(const Argument& argument, const std::vector<std::string>& texts) {

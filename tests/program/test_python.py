@@ -181,6 +181,16 @@ def test_strips_that_fall_short_are_an_error_and_empty_ones_are_not():
         list(library.Model(EXAMPLE[0]).stream(pixels.shape).through([pixels[:64]]))
 
 
+def test_a_flag_is_off_for_anything_false():
+    pixels = levels(9, 9)
+    plain = library.Model(EXAMPLE[0]).run_image(pixels)
+    for value, is_on in [(False, False), (0, False), (np.False_, False), (1, True)]:
+        result = library.Model(EXAMPLE[0], bgr=value).run_image(pixels)
+        assert np.array_equal(result, plain) != is_on
+    with pytest.raises(library.UsageError, match="--bgr: 'no' is not true or false"):
+        library.Model(EXAMPLE[0], bgr="no")
+
+
 def test_a_model_lets_go_of_the_callback():
     def progress(*_):
         pass
