@@ -1,7 +1,8 @@
 """Python's values and interrupts, as the C++ interface takes them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from numbers import Integral, Real
 from os import PathLike
 from typing import Any, TypeVar
 
@@ -25,15 +26,39 @@ def text_of(value: object) -> str:
     return str(value)
 
 
+def size_text(value: object) -> str:
+    """A tuple is one size, and a list holds several."""
+    if isinstance(value, tuple) and len(value) == 2 and is_whole_numbers(value):
+        return "x".join(map(str, value))
+    if isinstance(value, list | tuple):
+        return ",".join(map(size_text, value))
+    return text_of(value)
+
+
+def is_whole_numbers(values: Sequence[object]) -> bool:
+    return len(values) > 0 and all(isinstance(each, Integral) for each in values)
+
+
+def texts_of(name: str, value: object) -> list[str]:
+    """One for each time that the command line would have the option."""
+    if value is None:
+        return []
+    if isinstance(value, Mapping):
+        value = [f"{key}={text_of(each)}" for key, each in value.items()]
+    if name in REPEATED and isinstance(value, list | tuple) and not is_whole_numbers(value):
+        return [text_of(each) for each in value if each is not None]
+    if name == "memory" and isinstance(value, Real):
+        return [f"{float(value) / 1024}k"]
+    return [size_text(value) if name == "tile" else text_of(value)]
+
+
 def option_texts(options: Mapping[str, object]) -> list[tuple[str, str]]:
     """A list repeats an option that can be repeated, and a dict does so with NAME=VALUE."""
-    texts = []
-    for name, value in options.items():
-        if isinstance(value, Mapping):
-            value = [f"{key}={text_of(each)}" for key, each in value.items()]
-        values = value if name in REPEATED and isinstance(value, list | tuple) else [value]
-        texts += [(name.replace("_", "-"), text_of(each)) for each in values if each is not None]
-    return texts
+    return [
+        (name.replace("_", "-"), text)
+        for name, value in options.items()
+        for text in texts_of(name, value)
+    ]
 
 
 def as_array(given: ArrayLike) -> NDArray[Any]:

@@ -181,6 +181,19 @@ def test_strips_that_fall_short_are_an_error_and_empty_ones_are_not():
         list(library.Model(EXAMPLE[0]).stream(pixels.shape).through([pixels[:64]]))
 
 
+def test_memory_may_be_bytes_and_sizes_may_be_tuples():
+    model = library.Model(EXAMPLE[0], on="ort:cpu", memory=2**30, tile=(64, 32))
+    model.run_image(levels(100, 200))
+    assert model.report["memory_limit_mb"] == 1024
+    assert model.report["output_tile"] == {"width": 64, "height": 32}
+    for tile, sizes in [((128, 256), {(128, 256)}), ([128, (256, 64)], {(128, 128), (256, 64)})]:
+        options = library.inspect(EXAMPLE[0], image="900x900", tile=tile)["tiles"]["options"]
+        asked = [each["tile"] for each in options if not each["divides_evenly"]]
+        assert {(each["width"], each["height"]) for each in asked} == sizes
+    found = library.bench(EXAMPLE[0], on="native:cpu", shape=(1, 3, 16, 32), budget=0.1)
+    assert found["results"][0]["shapes"] == [[1, 3, 16, 32]]
+
+
 def test_a_flag_is_off_for_anything_false():
     pixels = levels(9, 9)
     plain = library.Model(EXAMPLE[0]).run_image(pixels)
