@@ -5,6 +5,7 @@ Keyword options are the command line's, with `_` for `-`. Commands return their 
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,9 @@ __all__ = [
 ]
 
 Document = dict[str, Any]
+
+_LAST_AXIS = "the bands are the array's last axis, unless channels_first=True"
+_FIRST_AXIS = "with channels_first=True the bands are the array's first axis"
 
 
 class Error(RuntimeError):
@@ -143,7 +147,12 @@ class Model:
         """
         given = as_array(image)
         pixels = np.moveaxis(given, 0, -1) if channels_first and given.ndim == 3 else given
-        result = interruptible(lambda steering: self._native.run_image(pixels, steering), progress)
+        try:
+            result = interruptible(partial(self._native.run_image, pixels), progress)
+        except Error as error:
+            if given.ndim == 3 and "band" in str(error):
+                error.args = (f"{error}; {_FIRST_AXIS if channels_first else _LAST_AXIS}",)
+            raise
         if given.ndim == 2 and result.shape[2] == 1:
             return result[..., 0]
         return np.moveaxis(result, -1, 0) if channels_first else result

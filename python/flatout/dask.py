@@ -50,6 +50,13 @@ def _cuts(size: int, length: int, least: int) -> tuple[int, ...]:
     return (length,) * (count - 1) + (size - length * (count - 1),)
 
 
+def _one_pixel(model: flatout.Model, bands: NDArray[Any], channels_first: bool) -> NDArray[Any]:
+    """Its result, bands last. It goes in as the caller's axes lie, so that errors speak of those."""
+    if channels_first:
+        return np.moveaxis(model.run_image(bands[:, None, None], channels_first=True), 0, -1)
+    return model.run_image(bands[None, None])
+
+
 def _run_block(
     block: NDArray[Any],
     recipe: tuple[str, int, Texts],
@@ -105,7 +112,7 @@ def map_image(
     ]
 
     recipe = _recipe(model, options)
-    sample = _model(*recipe).run_image(np.arange(bands, dtype=pixels.dtype).reshape(1, 1, bands))
+    sample = _one_pixel(_model(*recipe), np.arange(bands, dtype=pixels.dtype), channels_first)
     depth = {axis: halo if len(cuts[axis]) > 1 else 0 for axis in (0, 1)}
     blocks = dask.array.overlap.overlap(pixels.rechunk((*cuts, bands)), depth, boundary="none")
     margins = tuple(round(halo * scale) for scale in scales)

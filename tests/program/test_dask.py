@@ -40,6 +40,8 @@ def test_what_chunks_cannot_give_exactly_is_refused(flatout):
         on_dask.map_image(ROOT / "tests/exports/resizing_script_free.onnx", noise(64, 64))
     with pytest.raises(library.UsageError, match="percentiles"):
         on_dask.map_image(EXAMPLE[0], noise(64, 64), percentiles=(1, 99))
+    with pytest.raises(library.Error, match="unless channels_first=True"):
+        on_dask.map_image(EXAMPLE[0], noise(3, 64, 64))
 
 
 def test_a_cluster_stays_exact_when_a_worker_is_killed(flatout):

@@ -181,6 +181,15 @@ def test_strips_that_fall_short_are_an_error_and_empty_ones_are_not():
         list(library.Model(EXAMPLE[0]).stream(pixels.shape).through([pixels[:64]]))
 
 
+def test_bands_on_the_wrong_axis_are_told_of_channels_first():
+    model = library.Model(EXAMPLE[0])
+    for columns in (40, 5000):
+        with pytest.raises(library.Error, match="last axis, unless channels_first=True"):
+            model.run_image(levels(3, 20, columns))
+    with pytest.raises(library.Error, match=r"has 20 bands.*with channels_first=True"):
+        model.run_image(levels(20, 40), channels_first=True)
+
+
 def test_memory_may_be_bytes_and_sizes_may_be_tuples():
     model = library.Model(EXAMPLE[0], on="ort:cpu", memory=2**30, tile=(64, 32))
     model.run_image(levels(100, 200))
