@@ -1,7 +1,7 @@
 #include "api/arrays.h"
 #include "api/calls.h"
 #include "api/model_state.h"
-#include "cli/wish_arguments.h"
+#include "cli/run_command.h"
 #include "core/clock.h"
 #include "core/machine.h"
 #include "report/json.h"
@@ -84,7 +84,7 @@ void Model::State::run_rows(const pipeline::OpenImage& open, image::Writer& writ
     throw UsageError("'region' and 'level' are for files");
   // The caller's function may own this model, so it is only borrowed.
   const pipeline::OnProgress on_progress = progress_of(control);
-  job_.on_progress = on_progress ? pipeline::OnProgress(std::cref(on_progress)) : nullptr;
+  job_.on_progress = std::cref(on_progress);
   // Kept sessions listen to the token that they were opened with, so all calls share one until it
   // is used.
   if (stop_.stop_requested()) {

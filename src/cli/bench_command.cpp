@@ -34,17 +34,17 @@ Command bench_command() {
   const auto state = std::make_shared<Bench>();
   commands::BenchOptions& options = state->options;
   std::vector<Argument> arguments = measuring_arguments(options);
-  arguments.insert(arguments.end(),
-                   {value("--plan", "FILE", "Measure the settings that tune saved", options.plan),
-                    flag("--profile", "Time each layer too", options.profile),
-                    value("--trace", "FILE", "Write a timeline that Perfetto opens", state->trace),
-                    value("--baseline", "FILE",
-                          "Compare with what an earlier 'bench --json' printed", options.baseline),
-                    value("--fail-if-slower", "SHARE",
-                          "Fail if a row is this much slower than the baseline, beyond the noise",
-                          options.most_slowdown, parse_share),
-                    value("--csv", "FILE", "Write the results as a table", state->csv),
-                    html_argument(state->html), json_flag(state->as_json)});
+  arguments.insert(
+      arguments.end(),
+      {value("--plan", "FILE", "Measure the settings that tune saved", options.plan),
+       flag("--profile", "Time each layer too", options.profile),
+       value("--trace", "FILE", "Write a timeline that Perfetto opens", state->trace),
+       value("--baseline", "FILE", "Compare with what an earlier 'bench --json' printed",
+             options.baseline),
+       value("--fail-if-slower", "SHARE",
+             "Fail if a row is this much slower than the baseline, beyond the noise",
+             options.most_slowdown, parse_share),
+       csv_argument(state->csv), html_argument(state->html), json_flag(state->as_json)});
   return {"bench", "Measure models on targets, side by side",
           "flatout bench examples/denoise.onnx --threads 1,2", arguments,
           [state](Front& front) { return state->run(front); }};

@@ -61,6 +61,10 @@ std::vector<Argument> measuring_arguments(commands::MeasureOptions& options) {
   };
 }
 
+Argument& named(std::vector<Argument>& arguments, std::string_view name) {
+  return *std::ranges::find(arguments, name, &Argument::name);
+}
+
 ReportFiles::ReportFiles(const commands::MeasureOptions& options,
                          std::initializer_list<std::optional<std::filesystem::path>> other_inputs)
     : models_(options.models), inputs_(options.models) {

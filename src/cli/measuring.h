@@ -9,6 +9,13 @@ namespace flatout::cli {
 // The arguments that all measuring commands take.
 std::vector<Argument> measuring_arguments(commands::MeasureOptions& options);
 
+// The one of that name, which must be there.
+Argument& named(std::vector<Argument>& arguments, std::string_view name);
+
+inline Argument csv_argument(std::optional<std::filesystem::path>& path) {
+  return value("--csv", "FILE", "Write the results as a table", path);
+}
+
 // Files that a command writes at its end. They are opened first, so that no measurement is lost to
 // a wrong path.
 class ReportFiles {

@@ -35,15 +35,12 @@ Command mix_command() {
   std::erase_if(arguments, [](const Argument& argument) {
     return argument.name == "--load" || argument.name == "--rate";
   });
-  const auto named = [&](const char* name) -> Argument& {
-    return *std::ranges::find(arguments, name, &Argument::name);
-  };
-  named("MODEL").help = "A model, or a .toml file of workloads";
-  named("--on").help = "A target to run the model on beside the others; give two or more";
-  named("--budget").help = "About how long to take (default: 30s, or 90s for workloads)";
-  arguments.insert(arguments.end(),
-                   {value("--csv", "FILE", "Write the results as a table", state->csv),
-                    html_argument(state->html), json_flag(state->as_json)});
+  named(arguments, "MODEL").help = "A model, or a .toml file of workloads";
+  named(arguments, "--on").help =
+      "A target to run the model on beside the others; give two or more";
+  named(arguments, "--budget").help = "About how long to take (default: 30s, or 90s for workloads)";
+  arguments.insert(arguments.end(), {csv_argument(state->csv), html_argument(state->html),
+                                     json_flag(state->as_json)});
   return {"mix", "Measure devices or programs alone, then together",
           "flatout mix examples/denoise.onnx --on ort:cpu --on openvino:cpu", arguments,
           [state](Front& front) { return state->run(front); }};

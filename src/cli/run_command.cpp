@@ -1,7 +1,8 @@
+#include "cli/run_command.h"
+
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/wish_arguments.h"
-#include "commands/run.h"
 
 namespace flatout::cli {
 namespace {

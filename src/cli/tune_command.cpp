@@ -58,22 +58,20 @@ Command tune_command() {
   const auto state = std::make_shared<Tune>();
   commands::TuneOptions& options = state->options;
   std::vector<Argument> arguments = measuring_arguments(options);
-  const auto named = [&](const char* name) -> Argument& {
-    return *std::ranges::find(arguments, name, &Argument::name);
-  };
-  named("--batch").help =
-      "The batches to try, and to look for cliffs among (default: any, for throughput)";
-  named("--batch").take = [&options, take = named("--batch").take](const std::string& text) {
+  Argument& batch = named(arguments, "--batch");
+  batch.help = "The batches to try, and to look for cliffs among (default: any, for throughput)";
+  batch.take = [&options, take = batch.take](const std::string& text) {
     take(text);
     options.batches_are_a_range = contains(text, "..");
   };
-  named("--threads").help = "The numbers of threads to try (default: any that are allowed)";
-  named("--streams").help = "The numbers of streams to try (default: any)";
-  named("--precision").help = "Precisions that may be tried beside the file's own";
-  named("--image").help = "Find the best way to run an image of this size";
-  named("--rate").help = "Items a second that must be kept up with";
-  named("--budget").help = "The most time to take (default: 60s)";
-  named("--memory").help = "Limit on peak memory";
+  named(arguments, "--threads").help =
+      "The numbers of threads to try (default: any that are allowed)";
+  named(arguments, "--streams").help = "The numbers of streams to try (default: any)";
+  named(arguments, "--precision").help = "Precisions that may be tried beside the file's own";
+  named(arguments, "--image").help = "Find the best way to run an image of this size";
+  named(arguments, "--rate").help = "Items a second that must be kept up with";
+  named(arguments, "--budget").help = "The most time to take (default: 60s)";
+  named(arguments, "--memory").help = "Limit on peak memory";
   arguments.insert(
       arguments.end(),
       {value("--goal", "GOAL",
@@ -90,8 +88,7 @@ Command tune_command() {
        value("--plan", "FILE", "Save the best settings here", state->plan),
        value("--emit-script", "FILE",
              "Only write the sweep as vendor commands, to a .sh or .bat file", state->script),
-       value("--csv", "FILE", "Write the results as a table", state->csv),
-       html_argument(state->html), json_flag(state->as_json)});
+       csv_argument(state->csv), html_argument(state->html), json_flag(state->as_json)});
   return {"tune", "Search for the fastest settings, say why they win, and save a plan",
           "flatout tune examples/denoise.onnx --image 6000x4000 --plan plan.json", arguments,
           [state](Front& front) { return state->run(front); }};

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "cli/command_line.h"
-#include "commands/run.h"
 #include "pipeline/job.h"
 
 namespace flatout::cli {
@@ -10,8 +9,5 @@ Argument input_argument(graph::Wiring& wiring, std::vector<std::filesystem::path
 Argument output_argument(graph::Wiring& wiring);
 // Those two, and all the others that fill in `wishes`.
 std::vector<Argument> wish_arguments(pipeline::Wishes& wishes);
-
-// All of `run` but its files.
-std::vector<Argument> run_arguments(commands::RunOptions& options);
 
 }  // namespace flatout::cli

@@ -67,10 +67,14 @@ records::Load load_of(const MeasureOptions& options) {
   return load;
 }
 
+measure::Limits limits_of(const MeasureOptions& options) {
+  return {options.memory_bytes.value_or(available_memory_bytes() / 2), options.timeout_seconds,
+          options.stop};
+}
+
 Field::Field(const MeasureOptions& options) {
   for (const std::string& text : options.targets) engines::engine_of(engines::parse_target(text));
-  const measure::Limits limits{options.memory_bytes.value_or(available_memory_bytes() / 2),
-                               options.timeout_seconds, options.stop};
+  const measure::Limits limits = limits_of(options);
   Finder finder({available_memory_bytes(), {}, options.stop});
   for (const std::filesystem::path& path : options.models) {
     if (options.on_progress) options.on_progress("running the reference", 0);

@@ -29,6 +29,9 @@ struct MeasureOptions {
 // Throws UsageError.
 records::Load load_of(const MeasureOptions& options);
 
+// On each candidate.
+measure::Limits limits_of(const MeasureOptions& options);
+
 // Each target once for each value, unless it has that option of its own.
 template <class Value>
 void sweep(std::vector<engines::Target>& targets, const std::string& key,

@@ -1,7 +1,5 @@
 #include "commands/mix.h"
 
-#include <set>
-
 #include "core/clock.h"
 #include "diagnose/results.h"
 #include "engines/tools/tools.h"
@@ -101,10 +99,7 @@ records::MixRecord mix(const MeasureOptions& options) {
 
   records::MixRecord record;
   record.load.kind = Load::Kind::kSaturated;
-  const tune::MixSetting setting{{options.memory_bytes.value_or(available_memory_bytes() / 2),
-                                  options.timeout_seconds, options.stop},
-                                 options.tolerance,
-                                 now_seconds(),
+  const tune::MixSetting setting{limits_of(options), options.tolerance, now_seconds(),
                                  options.budget_seconds.value_or(has_workloads ? 90 : 30),
                                  options.on_progress};
   std::deque<Field> fields;

@@ -9,7 +9,10 @@
 namespace flatout::commands {
 
 PlannedModel::PlannedModel(const std::filesystem::path& model, const std::filesystem::path& plan)
-    : model_(graph::read_model_file(model)), plan_(open_plan(plan, model, notes_)) {}
+    : model_(graph::read_model_file(model)) {
+  std::vector<std::string> unused_notes;
+  plan_ = open_plan(plan, model, unused_notes);
+}
 
 PlannedModel::PlannedModel(const std::filesystem::path& model,
                            const std::optional<engines::Target>& target,

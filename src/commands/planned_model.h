@@ -18,7 +18,6 @@ class PlannedModel {
 
   const graph::ModelFile& model() const { return model_; }
   const records::Plan& plan() const { return plan_; }
-  const std::vector<std::string>& notes() const { return notes_; }
 
   // Inputs in the file's order, of any batch. The outputs are valid until the next call. The first
   // call at new shapes compiles the model for them. Throws Error.
@@ -27,7 +26,6 @@ class PlannedModel {
  private:
   std::unique_ptr<engines::Session> open(const std::vector<Dims>& shapes) const;
 
-  std::vector<std::string> notes_;
   graph::ModelFile model_;
   records::Plan plan_;
   // The most recently used last.

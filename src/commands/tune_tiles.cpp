@@ -97,8 +97,7 @@ std::optional<TuneRecord> tune_tiles(const TuneOptions& options, double start_se
   const std::optional<graph::Tiling> tiling = tiling_for(options);
   if (!tiling) return std::nullopt;
   refuse_other_limits(options);
-  const auto memory_bytes =
-      static_cast<double>(options.memory_bytes.value_or(available_memory_bytes() / 2));
+  const auto memory_bytes = static_cast<double>(limits_of(options).memory_bytes);
   TuneRecord record;
   record.goal = "image";
   record.tiles = tune::tile_table(*tiling, *options.inputs.image,

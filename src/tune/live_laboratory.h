@@ -1,6 +1,7 @@
 #pragma once
 
-#include <deque>
+#include <atomic>
+#include <map>
 
 #include "measure/contest.h"
 #include "tune/laboratory.h"

@@ -193,8 +193,7 @@ std::optional<Result> TileSearch::estimate_from(Point probe, Result result) cons
       Point point = probe;
       point.tile = option.tile;
       const double bytes = can_run ? bytes_to_run(point) : INFINITY;
-      return std::pair(std::max(bytes, table_.memory_bytes),
-                       option.work_factor * std::pow(option.usual_bytes, 0.03));
+      return std::pair(std::max(bytes, table_.memory_bytes), price_of(option));
     };
     probe.tile = std::ranges::min(table_.options, {}, merit).tile;
   }

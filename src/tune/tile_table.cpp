@@ -77,6 +77,10 @@ TileOption tile_option(const Tiling& tiling, Size tile, int64_t batch, double me
   return option;
 }
 
+double price_of(const TileOption& option) {
+  return option.work_factor * std::pow(option.usual_bytes, 0.03);
+}
+
 records::TileTable tile_table(const Tiling& tiling, Size image, const TileQuestion& question) {
   records::TileTable table{image, question.memory_bytes, tiling.obstacle().value_or("")};
   const Size whole = tiling.frame().graph.input().size;
@@ -108,10 +112,9 @@ records::TileTable tile_table(const Tiling& tiling, Size image, const TileQuesti
   std::ranges::stable_sort(table.options, {},
                            [](const TileOption& option) { return Shape{1, option.tile}.pixels(); });
 
-  // Memory has a price: a tile must save 2% of the work to be worth twice as much.
   const auto price = [&](const TileOption& option) {
     return std::tuple(!option.ruled_out.empty(), option.usual_bytes > question.memory_bytes,
-                      option.work_factor * std::pow(option.usual_bytes, 0.03));
+                      price_of(option));
   };
   const TileOption best = std::ranges::min(table.options, {}, price);
   if (best.ruled_out.empty()) choose(table, tiling, best);

@@ -1,7 +1,5 @@
 #include "tune/mix/member.h"
 
-#include <fmt/ranges.h>
-
 #include <cstring>
 #include <thread>
 
