@@ -78,8 +78,8 @@ struct Array {
   Type type = Type::kFloat32;
   std::vector<int64_t> shape;
   const void* data = nullptr;
-  std::vector<int64_t>
-      strides;                  // In bytes, and may be negative. None if it is dense and row-major.
+  // In bytes, and may be negative. None if it is dense and row-major.
+  std::vector<int64_t> strides;
   std::shared_ptr<void> owner;  // Of the data, if the array has one.
 };
 
@@ -99,7 +99,8 @@ class RowStream {
   std::shared_ptr<State> state_;
 };
 
-// A model with its settings, loaded once. It does one thing at a time, and other threads wait.
+// A model with its settings, loaded once. It does one thing at a time: other threads wait, or
+// are refused while a stream is unfinished.
 class Model {
  public:
   // The options are those of `flatout run`, such as "plan", "on", "threads" and "range". "memory"
@@ -116,7 +117,7 @@ class Model {
   // An image network, exactly and in bounded memory, on uint8, uint16, int16 or float32 pixels. The
   // result has three dimensions, and owns its data.
   Array run_image(const Array& image, const Control& control = {});
-  // The same for a file or a folder.
+  // The same for a file or a folder. It opens the model anew, and so waits for no other call.
   void run_file(const std::filesystem::path& input, const std::filesystem::path& output,
                 const Control& control = {});
   // The same for rows to come. A model with global operators must see them twice, and so may fail.
