@@ -51,7 +51,7 @@ def _cuts(size: int, length: int, least: int) -> tuple[int, ...]:
 
 
 def _one_pixel(model: flatout.Model, bands: NDArray[Any], channels_first: bool) -> NDArray[Any]:
-    """Its result, bands last. It goes in as the caller's axes lie, so that errors speak of those."""
+    """Its result, bands last. It goes in with the caller's axes, which errors then speak of."""
     if channels_first:
         return np.moveaxis(model.run_image(bands[:, None, None], channels_first=True), 0, -1)
     return model.run_image(bands[None, None])
