@@ -181,6 +181,38 @@ def test_strips_that_fall_short_are_an_error_and_empty_ones_are_not():
         list(library.Model(EXAMPLE[0]).stream(pixels.shape).through([pixels[:64]]))
 
 
+def test_bands_on_the_wrong_axis_are_told_of_channels_first():
+    model = library.Model(EXAMPLE[0])
+    for columns in (40, 5000):
+        with pytest.raises(library.Error, match="last axis, unless channels_first=True"):
+            model.run_image(levels(3, 20, columns))
+    with pytest.raises(library.Error, match=r"has 20 bands.*with channels_first=True"):
+        model.run_image(levels(20, 40), channels_first=True)
+
+
+def test_memory_may_be_bytes_and_sizes_may_be_tuples():
+    model = library.Model(EXAMPLE[0], on="ort:cpu", memory=2**30, tile=(64, 32))
+    model.run_image(levels(100, 200))
+    assert model.report["memory_limit_mb"] == 1024
+    assert model.report["output_tile"] == {"width": 64, "height": 32}
+    for tile, sizes in [((128, 256), {(128, 256)}), ([128, (256, 64)], {(128, 128), (256, 64)})]:
+        options = library.inspect(EXAMPLE[0], image="900x900", tile=tile)["tiles"]["options"]
+        asked = [each["tile"] for each in options if not each["divides_evenly"]]
+        assert {(each["width"], each["height"]) for each in asked} == sizes
+    found = library.bench(EXAMPLE[0], on="native:cpu", shape=(1, 3, 16, 32), budget=0.1)
+    assert found["results"][0]["shapes"] == [[1, 3, 16, 32]]
+
+
+def test_a_flag_is_off_for_anything_false():
+    pixels = levels(9, 9)
+    plain = library.Model(EXAMPLE[0]).run_image(pixels)
+    for value, is_on in [(False, False), (0, False), (np.False_, False), (1, True)]:
+        result = library.Model(EXAMPLE[0], bgr=value).run_image(pixels)
+        assert np.array_equal(result, plain) != is_on
+    with pytest.raises(library.UsageError, match="--bgr: 'no' is not true or false"):
+        library.Model(EXAMPLE[0], bgr="no")
+
+
 def test_a_model_lets_go_of_the_callback():
     def progress(*_):
         pass

@@ -6,6 +6,7 @@
 #include "tune/experiments.h"
 #include "tune/size_sweep.h"
 #include "tune/summary.h"
+#include "tune/tile_search.h"
 
 namespace flatout::tune {
 namespace {
@@ -195,6 +196,23 @@ records::Cliffs swept(const Surface& surface, unsigned seed, double noise) {
   return sweep.cliffs();
 }
 
+TEST(Search, HasNoBestIfItsOnlyDeviceIsLostOnTheWay) {
+  bool is_lost = false;
+  ScriptedLaboratory laboratory(
+      [&](const Point& /*point*/) {
+        if (is_lost) throw Error("the device is lost");
+        return 1e-3;
+      },
+      0, 0.01);
+  Trials trials(laboratory);
+  Search search(trials, sixteen_cores({on("ort:cuda")}, Goal::kLatency), {});
+  search.survey();
+  is_lost = true;
+  trials.compare({search.best().value()}, {.manner = Trials::Manner::kConfirm, .seconds = 1});
+  search.confirm(1);
+  EXPECT_FALSE(search.best().has_value());
+}
+
 double usual_seconds(const Point& point) {
   return 200e-6 + 4.8e-6 * static_cast<double>(point.batch);
 }
@@ -219,6 +237,33 @@ TEST(SizeSweep, NeverCallsNoiseOrACacheACliff) {
     EXPECT_EQ(swept(usual_seconds, seed, 0.2).sizes, Sizes{}) << seed;
     EXPECT_EQ(swept(gradual, seed, 0.03).sizes, Sizes{}) << seed;
   }
+}
+
+TEST(TileSearch, AnEstimateWinsOnlyWhileNothingIsMeasured) {
+  constexpr Size kImage{1500, 2000};
+  constexpr Size kProbe{384, 384};
+  const graph::Tiling tiling(
+      graph::Network(graph::read_onnx(FLATOUT_SOURCE "/examples/denoise.onnx")), kImage);
+  records::TileTable table = tile_table(tiling, kImage, {8e9});
+  ScriptedLaboratory laboratory(
+      [&](const Point& point) { return 1e-6 * Shape{1, point.tile.value_or(kProbe)}.pixels(); }, 0,
+      0.01);
+  Trials trials(laboratory);
+  const TileSearch search(trials, tiling, table, kProbe);
+  Point point = on("ort:cpu");
+  trials.compare({point}, {.seconds = 1});
+  ASSERT_EQ(search.results().size(), 1U);
+  EXPECT_EQ(search.results().front().rank, 1);
+
+  point.tile = Size{128, 128};
+  trials.compare({point}, {.seconds = 1});
+  const Results results = search.results();
+  ASSERT_EQ(results.size(), 2U);
+  EXPECT_EQ(results[0].image.value().tile.value().tile, point.tile);
+  EXPECT_EQ(results[0].rank, 1);
+  EXPECT_TRUE(results[1].image.value().is_estimate);
+  EXPECT_EQ(results[1].rank, 2);
+  EXPECT_LT(results[1].image.value().seconds, results[0].image.value().seconds);
 }
 
 }  // namespace
