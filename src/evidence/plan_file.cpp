@@ -17,18 +17,23 @@ int64_t count_in(const Json& value, std::string_view what) {
   throw Error("its {} is {}, not a whole number above zero", what, value.dump());
 }
 
+std::string text_in(const Json& object, const char* key) {
+  if (object.at(key).is_string()) return object[key];
+  throw Error("its {} is {}, not a text", key, object[key].dump());
+}
+
 records::Plan read_fields(const Json& document) {
   if (!document.is_object() || !document.contains("plan_format"))
     throw Error("is not a plan; 'flatout tune --plan FILE' saves one");
   if (count_in(document["plan_format"], "plan_format") > kFormat)
     throw Error("is from a later flatout than this one");
   const Json& machine = document.at("machine");
-  records::Plan plan{.model = document.at("model").at("name"),
-                     .model_digest = document.at("model").at("digest"),
-                     .processor = machine.at("processor"),
-                     .cores = machine.at("cores"),
-                     .device = machine.at("device"),
-                     .settings = document.at("settings"),
+  records::Plan plan{.model = text_in(document.at("model"), "name"),
+                     .model_digest = text_in(document.at("model"), "digest"),
+                     .processor = text_in(machine, "processor"),
+                     .cores = static_cast<int>(count_in(machine.at("cores"), "cores")),
+                     .device = text_in(machine, "device"),
+                     .settings = text_in(document, "settings"),
                      .batch = count_in(document.at("batch"), "batch"),
                      .shapes = document.value("shapes", std::vector<Dims>())};
   if (const Json tile = document.value("tile", Json()); !tile.is_null()) {

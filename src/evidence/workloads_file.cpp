@@ -114,6 +114,15 @@ std::vector<WorkloadEntry> read_entries(const toml::table& document,
   return entries;
 }
 
+const char* advice_on(std::string_view fault) {
+  if (contains(fault, "redefine existing table")) return "; each workload starts with [[workload]]";
+  if (contains(fault, "escape sequence")) return "; a text with backslashes needs single quotes";
+  for (const char* not_in_a_value : {"root table", "table header", "space or tab"}) {
+    if (contains(fault, not_in_a_value)) return "";
+  }
+  return R"(; texts and times need quotes, as in deadline = "15ms")";
+}
+
 }  // namespace
 
 std::vector<WorkloadEntry> read_workloads(const std::filesystem::path& path) {
@@ -121,11 +130,8 @@ std::vector<WorkloadEntry> read_workloads(const std::filesystem::path& path) {
   try {
     return read_entries(toml::parse(text), path.parent_path());
   } catch (const toml::parse_error& error) {
-    const bool is_repeated = contains(error.description(), "redefine existing table");
-    throw Error("{}: line {}: {}; {}", path.string(), error.source().begin.line,
-                error.description(),
-                is_repeated ? "each workload starts with [[workload]]"
-                            : R"(texts and times need quotes, as in deadline = "15ms")");
+    throw Error("{}: line {}: {}{}", path.string(), error.source().begin.line, error.description(),
+                advice_on(error.description()));
   } catch (const Error& error) {
     throw Error("{}: {}", path.string(), error.what());
   }

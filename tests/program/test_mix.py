@@ -157,6 +157,8 @@ def test_nothing_outlives_it_not_even_a_daemon(flatout, ending):
         ('[[workload]]\ncommand = "a | b"', "must be a list"),
         ('[[workload]]\ncommand = ["sleep 0.1"]', "an item for each argument"),
         ("[[workload]]\ndeadline = 15ms", "need quotes"),
+        ('[[workload]]\nmodel = "C:\\models"', "single quotes"),
+        ("```", "saw '`'\n"),
         ('[[workload]]\nmodel = "gone.onnx"', "gone.onnx"),
         (PACED.format("1ms"), "two workloads are named"),
     ],

@@ -130,6 +130,7 @@ def test_a_plan_from_another_model_or_machine_is_noticed(flatout):
         ({"plan_format": 2}, "from a later flatout"),
         ({"batch": 0}, "its batch is 0"),
         ({"settings": "fast"}, "is not a target"),
+        ({"settings": None}, "its settings is null"),
         ({"model": None}, "is not a whole plan"),
     ],
 )
