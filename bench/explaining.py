@@ -14,6 +14,7 @@ from pathlib import Path
 
 from program_calls import BINARIES, ROOT
 
+REAL_TRACE = Path(os.environ.get("FLATOUT_CORPUS", "corpus"), "evidence/kineto/hta_negq.json.gz")
 PEER_PYTHON = ROOT / "build/hta/bin/python"
 PEER = """
 import sys, time
@@ -70,10 +71,7 @@ def install_peer() -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    corpus = Path(os.environ.get("FLATOUT_CORPUS", "corpus"))
-    parser.add_argument(
-        "trace", nargs="?", type=Path, default=corpus / "evidence/kineto/hta_negq.json.gz"
-    )
+    parser.add_argument("trace", nargs="?", type=Path, default=REAL_TRACE)
     parser.add_argument("--megabytes", type=int, nargs="+", default=[64, 256, 1024])
     arguments = parser.parse_args()
     install_peer()

@@ -56,7 +56,7 @@ def freed(model: Path, folder: Path) -> tuple[Path, int]:
     return path, sizes[1].dim_value
 
 
-@dataclass
+@dataclass(frozen=True)
 class Setting:
     """`copies` processes share the threads, and each calls on square tiles."""
 
@@ -119,22 +119,28 @@ class Peer:
         return rate
 
     def tune(self, seconds: float) -> "Peer":
-        """Takes the better way to divide the threads, then larger tiles until two have lost."""
+        """Tries larger tiles until two have lost, for each way to divide the threads.
 
-        def rate_at(setting: Setting) -> float:
+        The machine's drift can mislead a single trial, so the leaders then meet twice more.
+        """
+        rates: dict[Setting, float] = {}
+
+        def try_out(setting: Setting) -> None:
             self.setting = setting
-            return self.bare_rate(seconds)
+            rates[setting] = max(rates.get(setting, 0), self.bare_rate(seconds))
 
         if self.engine == "monai":
             # Nine windows: more would overlap more.
             self.setting = Setting(640, self.threads)
             return self
-        divisions = [Setting(TILES_PX[0], copies) for copies in {1, self.threads}]
-        rate, best = max(((rate_at(each), each) for each in divisions), key=lambda pair: pair[0])
-        for index, side in enumerate(TILES_PX[1:], 1):
-            if index - TILES_PX.index(best.side) > 2:
-                break
-            if (tried := rate_at(Setting(side, best.copies))) > rate:
-                rate, best = tried, self.setting
-        self.setting = best
+        for copies in {1, self.threads}:
+            tried: list[Setting] = []
+            for side in TILES_PX:
+                tried.append(Setting(side, copies))
+                try_out(tried[-1])
+                if max(tried, key=rates.__getitem__) not in tried[-2:]:
+                    break
+        for setting in sorted(rates, key=rates.__getitem__)[-3:] * 2:
+            try_out(setting)
+        self.setting = max(rates, key=rates.__getitem__)
         return self

@@ -16,10 +16,9 @@ records::Explanation explain_side(const std::vector<std::filesystem::path>& file
   if (options.on_progress) options.on_progress("looking for causes", 0.8);
   auto sketches =
       options.sketches ? diagnose::sketches_of(evidence.timelines) : std::vector<records::Sketch>{};
-  auto sharings = evidence.sharings;
   records::Explanation explanation = diagnose::explain(std::move(evidence));
   explanation.sketches = std::move(sketches);
-  explanation.sharings = std::move(sharings);
+
   return explanation;
 }
 

@@ -137,15 +137,18 @@ void keep_to_processors(const std::vector<int>& processors) {
 }
 
 std::string processor_name() {
-  std::ifstream listing("/proc/cpuinfo");
-  for (std::string line; std::getline(listing, line);) {
-    if (line.starts_with("model name"))
-      return line.substr(std::min(line.size(), line.find(':') + 2));
-  }
-  // ARM boards name themselves here instead.
-  std::string board;
-  std::getline(std::ifstream("/proc/device-tree/model"), board, '\0');
-  return board.empty() ? "CPU" : board;
+  static const std::string name = [] {
+    std::ifstream listing("/proc/cpuinfo");
+    for (std::string line; std::getline(listing, line);) {
+      if (line.starts_with("model name"))
+        return line.substr(std::min(line.size(), line.find(':') + 2));
+    }
+    // ARM boards name themselves here instead.
+    std::string board;
+    std::getline(std::ifstream("/proc/device-tree/model"), board, '\0');
+    return board.empty() ? "CPU" : board;
+  }();
+  return name;
 }
 
 ProcessorTime processor_time() {

@@ -49,6 +49,7 @@ void examine_runs(const Evidence& evidence, Explanation& explanation) {
   std::vector<records::Sharing> sharings = find_sharings(runs, explanation.notes);
   sharings.insert(sharings.end(), evidence.sharings.begin(), evidence.sharings.end());
   examine_sharings(evidence, sharings, explanation.findings);
+  explanation.sharings = std::move(sharings);
 
   std::ranges::move(compare_runs(runs, evidence.stored_ids),
                     std::back_inserter(explanation.findings));

@@ -24,9 +24,20 @@ const Codec& load_codec(const std::string& name) {
   }
 }
 
+const Codec& tiff_codec() {
+  static const Codec& codec = load_codec("tiff");
+  return codec;
+}
+
+const Codec& vips_codec() {
+  static const Codec& codec = load_codec("vips");
+  return codec;
+}
+
 const Codec& codec_for(Format format) {
-  if (format == Format::kPng) return load_codec("png");
-  return load_codec(format == Format::kTiff ? "tiff" : "vips");
+  if (format != Format::kPng) return format == Format::kTiff ? tiff_codec() : vips_codec();
+  static const Codec& codec = load_codec("png");
+  return codec;
 }
 
 bool has_suffix(const fs::path& path, std::initializer_list<std::string_view> suffixes) {
@@ -109,8 +120,8 @@ std::unique_ptr<Reader> open_image(const fs::path& path, const Selection& select
   if (is_camera_raw(path)) throw camera_raw(path);
   std::unique_ptr<Reader> reader;
   Handover handover{.is_slide = is_slide(path)};
-  if (is_tiff && !handover.is_slide) reader = load_codec("tiff").open(path, selection, handover);
-  if (!reader) reader = load_codec("vips").open(path, selection, handover);
+  if (is_tiff && !handover.is_slide) reader = tiff_codec().open(path, selection, handover);
+  if (!reader) reader = vips_codec().open(path, selection, handover);
   reader->pages_ = std::move(handover.pages);
   reader->channel_pages_ = handover.channel_pages;
   std::ranges::copy(handover.notes, std::back_inserter(reader->notes_));

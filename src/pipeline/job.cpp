@@ -12,8 +12,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// With less, files don't overlap.
-constexpr int64_t kAmpleBytes = 512 * kMegabyte;
+// While one file computes, others are read, written, or wait for the disk: one for each so much of
+// the memory limit.
+constexpr int64_t kBytesForALane = 512 * kMegabyte;
+constexpr int64_t kMostLanes = 4;
 // What a later file's codec may load.
 constexpr double kCodecBytes = 24 * kMegabyte;
 // With fewer files for each target, a slow one could keep the rest waiting, so each file is shared.
@@ -24,7 +26,7 @@ class FolderRun {
   explicit FolderRun(const Job& job)
       : job_(job),
         plan_(plan_folder(job)),
-        lanes_(job.memory_bytes >= kAmpleBytes ? 2 : 1),
+        lanes_(static_cast<int>(std::min(1 + job.memory_bytes / kBytesForALane, kMostLanes))),
         workshop_(job, true,
                   kCodecBytes + (lanes_ - 1) * kSmallFileBytes *
                                     static_cast<double>(std::max<size_t>(1, job.targets.size()))),
@@ -155,8 +157,7 @@ class FolderRun {
 
   const Job& job_;
   FolderPlan plan_;
-  int lanes_;  // For each post: while one computes, the other writes its last file and reads its
-               // next.
+  int lanes_;  // The files under way at each post.
   Workshop workshop_;
   std::deque<Post> posts_;
   std::vector<Outcome> outcomes_;

@@ -92,6 +92,11 @@ def test_a_mix_shows_each_alone_and_together(flatout):
     assert headings(shown(flatout))[0] == "Alone against together"
 
 
+def test_logs_of_runs_that_overlapped_get_the_chart_of_sharing(flatout):
+    flatout.explain(ROOT / "tests/logs/trtexec_together.txt", "--html", "page.html")
+    assert "Alone against together" in headings(shown(flatout))
+
+
 def test_a_million_events_make_a_small_page(flatout):
     event = '{{"ph":"X","cat":"{}","name":"{}","ts":{},"dur":{},'
     event += '"args":{{"device":0,"stream":7,"correlation":{}}}}}'

@@ -94,10 +94,14 @@ Picture evaluate(const graph::Graph& graph, const Picture& image) {
 }
 
 // A tenth of the promised 1e-4, which leaves room for networks ten times as deep.
-void expect_exact(graph::GraphBuilder& builder) {
+void expect_exact(graph::GraphBuilder& builder, double share_of_zeros = 0) {
   const graph::Graph& graph = builder.graph();
   Picture image(graph.input());
   std::ranges::copy(builder.noise(std::ssize(image.values()), 1), image.values().begin());
+  std::mt19937 random(2);
+  for (double& value : image.values()) {
+    if (std::bernoulli_distribution(share_of_zeros)(random)) value = 0;
+  }
   const std::vector<double> expected = evaluate(graph, image).values();
   const auto [least, most] = std::ranges::minmax(expected);
   for (const Kernels& kernels : available_kernels()) {
@@ -148,6 +152,32 @@ TEST(Executor, RunsHeavyWeightsWithAllThreadsTogether) {
   graph::GraphBuilder builder({160, {5, 14}});
   builder.conv(0, 160);
   expect_exact(builder);
+}
+
+// Most channels of a block are left out, and each of the others is kept for a single pixel.
+TEST(Executor, MissesNoLonePixelAmongZeros) {
+  for (const int64_t kernel : {1, 3, 5}) {
+    for (const Size size : {Size{13, 45}, Size{14, 244}}) {
+      graph::GraphBuilder builder({19, size});
+      builder.conv(builder.relu(0), 20, kernel);
+      expect_exact(builder, 0.995);
+    }
+  }
+}
+
+TEST(Executor, MissesNoLonePixelInDoubledGroupedOrHeavyLayers) {
+  for (const Size size : {Size{7, 23}, Size{7, 122}}) {
+    graph::GraphBuilder doubled({19, size});
+    const int up = doubled.doubled(doubled.relu(0));
+    doubled.conv(doubled.concat(up, doubled.relu(doubled.doubled(0))), 20);
+    expect_exact(doubled, 0.98);
+  }
+  graph::GraphBuilder grouped({36, {15, 90}});
+  grouped.conv(grouped.relu(0), 48, 3, 2, 3);
+  expect_exact(grouped, 0.9);
+  graph::GraphBuilder heavy({160, {5, 30}});
+  heavy.conv(heavy.relu(0), 160);
+  expect_exact(heavy, 0.99);
 }
 
 TEST(Executor, RunsStridedGroupedAndDepthwiseConvolutions) {
