@@ -111,4 +111,8 @@ def test_a_stored_finding_hides_only_the_same_one_of_its_own_model(flatout):
     ]
     (flatout.folder / "tuned").write_text(json.dumps(document))
     assert flatout.explain("tuned").ids == ["batch-cliff"]
-    assert flatout.explain("tuned", sweep).ids == ["batch-cliff"] * 2
+    header, *rows = sweep.read_text().split()
+    (flatout.folder / "other.csv").write_text(
+        "\n".join([f"model,{header}", *(f"b,{r}" for r in rows)])
+    )
+    assert flatout.explain("tuned", "other.csv").ids == ["batch-cliff"] * 2

@@ -348,9 +348,17 @@ def test_weights_that_the_graph_quantises_itself(flatout, dtype):
     check(flatout, model, whole(model, noise(45, 67)), noise(45, 67))
 
 
-def test_a_cast_like_an_integer_drops_the_fraction(flatout):
+@pytest.mark.parametrize(
+    "integer",
+    [
+        lambda net: net.ints([0]),
+        lambda net: net.node("Cast", "x", to=onnx.TensorProto.INT32),
+        lambda net: net.node("ArgMax", "x", axis=1),
+    ],
+)
+def test_a_cast_like_an_integer_drops_the_fraction(flatout, integer):
     net = Builder()
-    levels = net.node("CastLike", net.node("Mul", "x", net.constant(4)), net.ints([0]))
+    levels = net.node("CastLike", net.node("Mul", "x", net.constant(4)), integer(net))
     model = net.model(net.node("CastLike", levels, "x"), opset=15)
     pixels = noise(20, 30)
     assert_exact(flatout.run(model, pixels)[0], np.floor(pixels * 4))

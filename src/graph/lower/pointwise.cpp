@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <numbers>
+#include <span>
 
 #include "graph/lower/rules.h"
 
@@ -208,10 +209,19 @@ Value cast(Site& site) {
   return foreign_elementwise(site);
 }
 
-// Takes only the type of its second input. An image is float where a native graph is concerned.
+// Images are float up to the first node that may make another type.
+bool may_be_integer(const Site& site, const Image& image) {
+  return std::ranges::any_of(std::span(site.nodes()).first(image.node + 1), [](const Node& node) {
+    return is_argmax(node.op) || std::holds_alternative<Foreign>(node.op);
+  });
+}
+
+// Takes only the type of its second input.
 Value cast_like(Site& site) {
   if (!site.is<Image>(0)) return Constant(site.constant(0).dims(), *site.constant(0).reals());
-  const bool is_to_integer = site.is<Constant>(1) && site.constant(1).is_integer();
+  const bool is_to_integer = site.is<Image>(1)
+                                 ? may_be_integer(site, site.image(1))
+                                 : site.is<Constant>(1) && site.constant(1).is_integer();
   return is_to_integer ? emit_foreign(site, site.image(), site.shape(site.image()).channels)
                        : site.image();
 }
