@@ -14,7 +14,11 @@ namespace {
 
 constexpr double kSecondsToGather = 5e-6;
 
-double seconds_saved = 0;  // NOLINT(*-non-const-global-variables): Team has no place for it.
+// NOLINTBEGIN(*-non-const-global-variables): Team has no place for them.
+double loop_seconds = 0;  // With the cost of this accounting.
+double task_seconds = 0;
+double shared_seconds = 0;  // What the tasks would take on all the workers.
+// NOLINTEND(*-non-const-global-variables)
 
 }  // namespace
 
@@ -24,15 +28,17 @@ Team::~Team() = default;
 // NOLINTNEXTLINE(*-make-member-function-const): the real one is not.
 void Team::for_each(int64_t count, const Task& task) {
   const FlushDenormals flush;
+  const double entered = now_seconds();
   std::vector<double> busy(size());
   for (int64_t index = 0; index < count; ++index) {
     const double start = now_seconds();
     task(index, 0);
     const double seconds = now_seconds() - start;
     *std::ranges::min_element(busy) += seconds;
-    seconds_saved += seconds;
+    task_seconds += seconds;
   }
-  seconds_saved -= std::ranges::max(busy) + kSecondsToGather;
+  shared_seconds += std::ranges::max(busy) + kSecondsToGather;
+  loop_seconds += now_seconds() - entered;
 }
 
 }  // namespace flatout
@@ -42,8 +48,8 @@ int main(int argc, char** argv) try {
   if (argc != 5) throw std::invalid_argument("usage: flatout_parallelism MODEL IN OUT THREADS");
   commands::RunOptions options{.model = argv[1], .input = argv[2], .output = argv[3]};
   options.threads = std::stoi(argv[4]);
-  const double seconds = commands::run(options).seconds;
-  std::cout << seconds / (seconds - seconds_saved) << '\n';
+  const double serial_seconds = commands::run(options).seconds - loop_seconds;
+  std::cout << (serial_seconds + task_seconds) / (serial_seconds + shared_seconds) << '\n';
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;
