@@ -68,7 +68,7 @@ class Peer:
     def __init__(self, engine: str, model: Path, folder: Path, threads: int) -> None:
         self.engine, self.threads, self.folder = engine, threads, folder
         self.model, self.channels = freed(model, folder)
-        self.setting, self.peak_mb = Setting(), 0.0
+        self.leaders, self.setting, self.peak_mb = [Setting()], Setting(), 0.0
         self.environment = dict(os.environ)
         if engine in ("ncnn", "monai"):
             install()
@@ -93,10 +93,10 @@ class Peer:
         self.call("tensor", given, made)
         return np.asarray(np.load(made))
 
-    def bare_rate(self, seconds: float) -> float:
-        """In MP/s: warm, with no overlap and no files. Sets `peak_mb`."""
-        copies = self.setting.copies
-        command = self.command("bare", self.threads // copies, self.channels, self.setting.side)
+    def measure(self, setting: Setting, seconds: float) -> tuple[float, float]:
+        """MP/s, warm, with no overlap and no files; and the peak MB."""
+        copies = setting.copies
+        command = self.command("bare", self.threads // copies, self.channels, setting.side)
         with ExitStack() as stack:
             pipes = []
             for _ in range(copies):
@@ -115,32 +115,29 @@ class Peer:
                 orders.flush()
             rate = sum(float(answers.readline()) for _, _, answers in pipes)
             statuses = (Path(f"/proc/{pid}/status").read_text() for pid, _, _ in pipes)
-            self.peak_mb = sum(int(text.split("VmHWM:")[1].split()[0]) for text in statuses) / 1024
+            peak_mb = sum(int(text.split("VmHWM:")[1].split()[0]) for text in statuses) / 1024
+        return rate, peak_mb
+
+    def bare_rate(self, seconds: float) -> float:
+        """The best leader's, as one trial can mislead. Sets `setting` and `peak_mb`."""
+        figures = {setting: self.measure(setting, seconds) for setting in self.leaders}
+        self.setting = max(figures, key=figures.__getitem__)
+        rate, self.peak_mb = figures[self.setting]
         return rate
 
     def tune(self, seconds: float) -> "Peer":
-        """Tries larger tiles until two have lost, for each way to divide the threads.
-
-        The machine's drift can mislead a single trial, so the leaders then meet twice more.
-        """
-        rates: dict[Setting, float] = {}
-
-        def try_out(setting: Setting) -> None:
-            self.setting = setting
-            rates[setting] = max(rates.get(setting, 0), self.bare_rate(seconds))
-
+        """Tries larger tiles until two have lost, for each way to divide the threads."""
         if self.engine == "monai":
             # Nine windows: more would overlap more.
-            self.setting = Setting(640, self.threads)
+            self.leaders = [Setting(640, self.threads)]
             return self
+        rates: dict[Setting, float] = {}
         for copies in {1, self.threads}:
             tried: list[Setting] = []
             for side in TILES_PX:
                 tried.append(Setting(side, copies))
-                try_out(tried[-1])
+                rates[tried[-1]] = self.measure(tried[-1], seconds)[0]
                 if max(tried, key=rates.__getitem__) not in tried[-2:]:
                     break
-        for setting in sorted(rates, key=rates.__getitem__)[-3:] * 2:
-            try_out(setting)
-        self.setting = max(rates, key=rates.__getitem__)
+        self.leaders = sorted(rates, key=rates.__getitem__)[-3:]
         return self

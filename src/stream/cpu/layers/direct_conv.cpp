@@ -53,8 +53,10 @@ class DirectConv : public ConvLayer {
     const Range valid_columns = stage().input_for(kX, area[kX]);
     workspace.for_each_piece(own, widest_, [&](int64_t y, Range columns, Worker& worker) {
       list_chunks(y, columns, valid_columns, workspace, worker);
-      worker.operand.divide(kernels(), columns.size(), panel_vectors_,
-                            reads_zeros() ? std::optional<int64_t>(0) : std::nullopt);
+      // The search for zeros costs about as much as the product for one vector.
+      worker.operand.divide(
+          kernels(), columns.size(), panel_vectors_,
+          reads_zeros() && out_vectors() > 1 ? std::optional<int64_t>(0) : std::nullopt);
       PrefetchQueue nothing;
       for (const Panel& panel : panels_) {
         Product product = worker.operand.select(panel.rows);
