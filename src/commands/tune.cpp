@@ -23,6 +23,7 @@ tune::Demands demands_of(const TuneOptions& options) {
       options.most_p99_seconds};
   if (options.memory_bytes) demands.memory_bytes = static_cast<double>(*options.memory_bytes);
   demands.cores = options.most_cores;
+  demands.untold_threads = usable_physical_cores();
   if (usable_cores() < machine_processors()) demands.allowed_cores = usable_cores();
   demands.load = load_of(options);
   return demands;

@@ -32,9 +32,10 @@ std::vector<std::pair<double, std::string>> strains(const Demands& demands, cons
                                  *demands.allowed_cores));
   }
   if (demands.cores) {
+    const int threads =
+        result.placement.threads > 0 ? result.placement.threads : demands.untold_threads;
     const double cores = std::max<double>(
-        result.placement.kind == records::DeviceKind::kCpu ? result.placement.threads : 0,
-        0.9 * busy);
+        result.placement.kind == records::DeviceKind::kCpu ? threads : 0, 0.9 * busy);
     all.emplace_back(cores / *demands.cores, fmt::format("it uses {:.1f} cores, over {}",
                                                          std::max(cores, busy), *demands.cores));
   }

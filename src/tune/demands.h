@@ -12,6 +12,8 @@ struct Demands {
   std::optional<int> cores;
   // By the affinity or the quota. An engine that pins its own threads can get past the first.
   std::optional<int> allowed_cores;
+  // Assumed of an engine that does not tell its threads: a busy machine would hide them.
+  int untold_threads = 0;
   records::Load load;  // With a rate, it must be kept up with.
 
   // Whether it was measured, and its outputs are right, also against the first model's.

@@ -266,5 +266,18 @@ TEST(TileSearch, AnEstimateWinsOnlyWhileNothingIsMeasured) {
   EXPECT_LT(results[1].image.value().seconds, results[0].image.value().seconds);
 }
 
+TEST(Demands, CountsThreadsThatAreUntoldAndGotNoTime) {
+  records::Result starved;
+  starved.placement.kind = records::DeviceKind::kCpu;
+  starved.cpu_seconds_per_item = 0.01;
+  starved.items_per_second.value = 100;
+  Demands demands;
+  demands.cores = 2;
+  demands.untold_threads = 8;
+  EXPECT_DOUBLE_EQ(demands.excess(starved, std::nullopt), 4);
+  starved.placement.threads = 2;
+  EXPECT_DOUBLE_EQ(demands.excess(starved, std::nullopt), 1);
+}
+
 }  // namespace
 }  // namespace flatout::tune
