@@ -11,6 +11,16 @@
 using flatout::engines::litert::classic::Context;
 using flatout::engines::litert::classic::Delegate;
 
+namespace {
+
+// Those that XNNPACK made, each with its deleter.
+std::map<Delegate*, void (*)(Delegate*)>& made() {
+  static std::map<Delegate*, void (*)(Delegate*)> delegates;
+  return delegates;
+}
+
+}  // namespace
+
 extern "C" [[gnu::visibility("default")]] Delegate* tflite_plugin_create_delegate(
     const char* const* keys, const char* const* values, size_t count,
     void (*report_error)(const char*)) {
@@ -28,9 +38,13 @@ extern "C" [[gnu::visibility("default")]] Delegate* tflite_plugin_create_delegat
   }
   // Its options start with the threads, then flags, of which these allow both kinds of 8 bits.
   const std::array<uint32_t, 64> xnnpack_options{1, 3};
-  return flatout::SharedLibrary(options["from"])
-      .get<Delegate*(const void*)>("TfLiteXNNPackDelegateCreate")(xnnpack_options.data());
+  const flatout::SharedLibrary library(options["from"]);
+  Delegate* delegate =
+      library.get<Delegate*(const void*)>("TfLiteXNNPackDelegateCreate")(xnnpack_options.data());
+  made()[delegate] = library.get<void(Delegate*)>("TfLiteXNNPackDelegateDelete");
+  return delegate;
 }
 
-extern "C" [[gnu::visibility("default")]] void tflite_plugin_destroy_delegate(
-    Delegate* /*delegate*/) {}
+extern "C" [[gnu::visibility("default")]] void tflite_plugin_destroy_delegate(Delegate* delegate) {
+  if (const auto own = made().extract(delegate)) own.mapped()(delegate);
+}
