@@ -18,7 +18,6 @@ records::Explanation explain_side(const std::vector<std::filesystem::path>& file
       options.sketches ? diagnose::sketches_of(evidence.timelines) : std::vector<records::Sketch>{};
   records::Explanation explanation = diagnose::explain(std::move(evidence));
   explanation.sketches = std::move(sketches);
-
   return explanation;
 }
 

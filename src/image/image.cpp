@@ -1,6 +1,7 @@
 #include "image/image.h"
 
 #include <map>
+#include <mutex>
 
 #include "core/shared_library.h"
 #include "core/units.h"
@@ -11,10 +12,17 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// Each is opened once, when it is first needed.
 const Codec& load_codec(const std::string& name) {
+  static std::mutex mutex;
+  static std::map<std::string, const Codec*> opened;
+  const std::scoped_lock lock(mutex);
+  const Codec*& codec = opened[name];
+  if (codec != nullptr) return *codec;
   try {
-    return *SharedLibrary("flatout_" + name + ".so")
-                .get<decltype(flatout_codec)>("flatout_codec")();
+    codec =
+        SharedLibrary("flatout_" + name + ".so").get<decltype(flatout_codec)>("flatout_codec")();
+    return *codec;
   } catch (const Error& error) {
     const std::map<std::string, std::string> packages{
         {"png", "libisal2 and libexif12"}, {"tiff", "libtiff6"}, {"vips", "libvips42"}};
@@ -24,20 +32,9 @@ const Codec& load_codec(const std::string& name) {
   }
 }
 
-const Codec& tiff_codec() {
-  static const Codec& codec = load_codec("tiff");
-  return codec;
-}
-
-const Codec& vips_codec() {
-  static const Codec& codec = load_codec("vips");
-  return codec;
-}
-
 const Codec& codec_for(Format format) {
-  if (format != Format::kPng) return format == Format::kTiff ? tiff_codec() : vips_codec();
-  static const Codec& codec = load_codec("png");
-  return codec;
+  if (format == Format::kPng) return load_codec("png");
+  return load_codec(format == Format::kTiff ? "tiff" : "vips");
 }
 
 bool has_suffix(const fs::path& path, std::initializer_list<std::string_view> suffixes) {
@@ -120,8 +117,8 @@ std::unique_ptr<Reader> open_image(const fs::path& path, const Selection& select
   if (is_camera_raw(path)) throw camera_raw(path);
   std::unique_ptr<Reader> reader;
   Handover handover{.is_slide = is_slide(path)};
-  if (is_tiff && !handover.is_slide) reader = tiff_codec().open(path, selection, handover);
-  if (!reader) reader = vips_codec().open(path, selection, handover);
+  if (is_tiff && !handover.is_slide) reader = load_codec("tiff").open(path, selection, handover);
+  if (!reader) reader = load_codec("vips").open(path, selection, handover);
   reader->pages_ = std::move(handover.pages);
   reader->channel_pages_ = handover.channel_pages;
   std::ranges::copy(handover.notes, std::back_inserter(reader->notes_));
