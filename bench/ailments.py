@@ -19,13 +19,13 @@ def branch(net: Builder, output: str) -> onnx.GraphProto:
     return helper.make_graph(net.nodes, output, [], [made], net.weights)
 
 
-def with_cliff(divisor: int = 32, least: int = 64) -> onnx.ModelProto:
-    """Takes a slower way to the same result at the multiples of `divisor` from `least` up."""
+def with_cliff() -> onnx.ModelProto:
+    """Takes a slower way to the same result at the multiples of 32 from 64 up."""
     net = Builder()
     x = net.node("MatMul", "x", net.he((256, 256), 256))
     batch = net.node("Gather", net.node("Shape", "x"), net.ints(0))
-    divides = net.node("Equal", net.node("Mod", batch, net.ints(divisor)), net.ints(0))
-    is_slow = net.node("And", divides, net.node("Greater", batch, net.ints(least - 1)))
+    divides = net.node("Equal", net.node("Mod", batch, net.ints(32)), net.ints(0))
+    is_slow = net.node("And", divides, net.node("Greater", batch, net.ints(63)))
     quick, slow = Builder(prefix="quick_"), Builder(prefix="slow_")
     same = np.eye(256)
     detour = slow.node("MatMul", slow.node("Relu", x), slow.constant(np.tile(same, 4)))

@@ -1,7 +1,6 @@
 """How soon the commands answer, and how their time grows when their work does tenfold."""
 
 import argparse
-import os
 import statistics
 import subprocess
 import tempfile
@@ -14,11 +13,9 @@ from explaining import REAL_TRACE, write_trace
 from files import write_input
 from models import find_model
 from peers import Peer
-from program_calls import BINARIES, ROOT
+from program_calls import BINARIES, CORES, EXAMPLE, ROOT
 from tables import print_heading, print_row, ratios
 
-THREADS = len(os.sched_getaffinity(0))
-EXAMPLE = ROOT / "examples/denoise.onnx"
 Arguments = Sequence[object]
 
 
@@ -47,7 +44,7 @@ def starting(folder: Path, rounds: int) -> None:
             partial(call, "--help"),
             partial(call, "inspect", model),
             partial(call, "run", model, given, made),
-            partial(Peer("ort", model, folder, THREADS).call, "tiles", given, made, 512, 0, 1, 1),
+            partial(Peer("ort", model, folder, CORES).call, "tiles", given, made, 512, 0, 1, 1),
         )
         medians = (f"{1000 * statistics.median(each):.0f}" for each in seconds)
         print_row(f"`{model.stem}`", *medians, ratios(seconds[3], seconds[2]))

@@ -5,7 +5,6 @@ Each round times every contender in turn, so a drifting machine moves both sides
 """
 
 import argparse
-import os
 import statistics
 import subprocess
 import tempfile
@@ -20,7 +19,7 @@ from PIL import Image
 
 from models import find_model
 from peers import NAMES, Peer
-from program_calls import BINARIES, ROOT, bench, flatout
+from program_calls import BINARIES, CORES, ROOT, bench, flatout
 from tables import print_heading, print_row, ratios
 
 BARE_SECONDS = 2.0
@@ -125,7 +124,7 @@ def main() -> None:
         help="names, or RGB ONNX files of free size",
     )
     parser.add_argument("--image", default="6000x4000", help="WIDTHxHEIGHT")
-    parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
+    parser.add_argument("--threads", type=int, default=CORES)
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument(
         "--memory", action="store_true", help="measure the first model's memory instead"

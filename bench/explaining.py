@@ -13,6 +13,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from program_calls import BINARIES, ROOT
+from tables import print_heading, print_row
 
 REAL_TRACE = Path(os.environ.get("FLATOUT_CORPUS", "corpus"), "evidence/kineto/hta_negq.json.gz")
 PEER_PYTHON = ROOT / "build/hta/bin/python"
@@ -70,13 +71,13 @@ def install_peer() -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(prog="bench/run explaining", description=__doc__)
     parser.add_argument("trace", nargs="?", type=Path, default=REAL_TRACE)
     parser.add_argument("--megabytes", type=int, nargs="+", default=[64, 256, 1024])
     arguments = parser.parse_args()
     install_peer()
-    print("| MB | Events | flatout, s | ns an event | Peak MB | HTA, s | Its peak MB | Ratio |")
-    print("|--:|--:|--:|--:|--:|--:|--:|--:|")
+    own_columns = "flatout, s", "ns an event", "Peak MB"
+    print_heading("MB", "Events", *own_columns, "HTA, s", "Its peak MB", "Ratio")
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch) / "trace.json"
         for megabytes in arguments.megabytes:
@@ -90,7 +91,7 @@ def main() -> None:
             figures = [path.stat().st_size >> 20, f"{events:,}", f"{seconds:.2f}"]
             figures += [round(1e9 * seconds / events), round(max(run[1] for run in own))]
             figures += [f"{peer:.1f}", round(peer_peak), round(peer / seconds)]
-            print(f"| {' | '.join(map(str, figures))} |", flush=True)
+            print_row(*figures)
 
 
 if __name__ == "__main__":

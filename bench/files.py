@@ -4,7 +4,6 @@ Every time is that of a whole process. Each peer gets its best tile, and all the
 """
 
 import argparse
-import os
 import shutil
 import statistics
 import subprocess
@@ -22,10 +21,9 @@ from PIL import Image
 from compare import write_picture
 from drawn import KINDS, draw
 from peers import Peer
-from program_calls import BINARIES, flatout
+from program_calls import BINARIES, CORES, flatout
 from tables import print_heading, print_row, ratios
 
-THREADS = len(os.sched_getaffinity(0))
 IN_PYTHON = (
     "import flatout, sys; flatout.run(*sys.argv[1:4], **dict(zip(*[iter(sys.argv[4:])] * 2)))"
 )
@@ -68,7 +66,7 @@ def measure(kind: str, size: str, name: str, seed: int, rounds: int, folder: Pat
 
     tilers = [
         (f"{peer.engine}, {side} px", partial(peer.call, "tiles", given, made, side, *geometry))
-        for peer in (Peer(engine, model, folder, THREADS) for engine in ("ort", "openvino", "ncnn"))
+        for peer in (Peer(engine, model, folder, CORES) for engine in ("ort", "openvino", "ncnn"))
         for side in (256, 512)[: 1 + (max(map(int, size.split("x"))) > 256)]
     ]
     best, tiler = min(tilers, key=lambda each: seconds_of(each[1], made))

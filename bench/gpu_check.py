@@ -14,7 +14,7 @@ from typing import Any
 
 import torch
 
-from program_calls import BINARIES, bench, flatout, in_memory
+from program_calls import BINARIES, CORES, bench, flatout, in_memory
 from torch_tiling import DEVICE, best_seconds
 
 MODELS = BINARIES.parent / "models"
@@ -29,9 +29,7 @@ def exactness() -> Record:
     def error(model: Path) -> float:
         bands = flatout("inspect", model)["inputs"][0]["shape"][1]
         cuts: list[Record] = [{}, {"tile": "64x48"}]
-        return max(
-            in_memory(model, (152, 204, bands), "error", on=TARGET, under=(), **cut) for cut in cuts
-        )
+        return max(in_memory(model, (152, 204, bands), "error", on=TARGET, **cut) for cut in cuts)
 
     models = sorted(MODELS.glob("small/*.onnx"))
     with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
@@ -85,9 +83,8 @@ def webgpu() -> Record:
 
 
 def cpu_scaling() -> Record:
-    cores = len(os.sched_getaffinity(0))
     shape = SIZES[0] if IS_REHEARSAL else (1008, 6000, 3)
-    counts = sorted({cores, *(2**i for i in range(cores.bit_length()))})
+    counts = sorted({CORES, *(2**i for i in range(CORES.bit_length()))})
     seconds = {
         count: in_memory(MODELS / "unet32.onnx", shape, "image", threads=count) for count in counts
     }

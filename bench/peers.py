@@ -102,7 +102,7 @@ class Peer:
             for _ in range(copies):
                 process = stack.enter_context(
                     subprocess.Popen(
-                        command, -1, None, subprocess.PIPE, subprocess.PIPE, env=self.environment
+                        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=self.environment
                     )
                 )
                 assert process.stdin

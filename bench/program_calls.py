@@ -10,6 +10,8 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 BINARIES = Path(os.environ.get("FLATOUT_PREFIX", ROOT / "build/release"), "bin")
+EXAMPLE = ROOT / "examples/denoise.onnx"
+CORES = len(os.sched_getaffinity(0))
 
 
 def flatout(*arguments: object, under: Sequence[str] = ()) -> Any:

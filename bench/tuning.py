@@ -17,9 +17,9 @@ import tifffile
 import ailments
 from compare import write_picture
 from models import find_model
-from program_calls import ROOT, bench, flatout
+from program_calls import CORES, ROOT, bench, flatout
+from tables import print_heading, print_row
 
-CORES = len(os.sched_getaffinity(0))
 # Each with the batches of its exhaustive search.
 MODELS = {
     "toy": "1,4,16,64,256,1024",
@@ -56,11 +56,9 @@ def rates_side_by_side(model: Path, rows: list[Any]) -> list[float]:
 
 
 def compare_searches(folder: Path, names: list[str]) -> None:
-    print(
-        "| Model | Rows | Exhaustive, s | `tune`, s | Its search, s | Over the exhaustive best |",
-        end="",
-    )
-    print(" Over the defaults | Best |\n|---|--:|--:|--:|--:|--:|---|---|")
+    durations = "Exhaustive, s", "`tune`, s", "Its search, s"
+    outcomes = "Over the exhaustive best", "Over the defaults", "Best"
+    print_heading("Model", "Rows", *durations, *outcomes)
     for name in names:
         model = find_model(name, folder)
         flags = [f"--on={settings}" for settings in every_setting(model)]
@@ -71,12 +69,10 @@ def compare_searches(folder: Path, names: list[str]) -> None:
         tuned = flatout("tune", model, "--goal", "throughput", "--budget", tenth)
         own, *theirs = rates_side_by_side(model, [tuned["best"], *everything["results"][:2]])
         gains = ", ".join(f"`{gain['over']}` {gain['ratio']:.2f}" for gain in tuned["gains"])
-        times = (
-            f"{everything['seconds']:.0f} | {tuned['seconds']:.0f} | {tuned['search_seconds']:.0f}"
-        )
+        times = everything["seconds"], tuned["seconds"], tuned["search_seconds"]
         best = "`{settings}` at {batch}".format(**tuned["best"])
         ratio = f"{own / max(theirs):.3f}"
-        print(f"| `{name}` | {rows} | {times} | {ratio} | {gains} | {best} |", flush=True)
+        print_row(f"`{name}`", rows, *(f"{each:.0f}" for each in times), ratio, gains, best)
 
 
 def tile_by_hand(model: Path, image: Path, side: int, halo: int) -> float:
@@ -100,8 +96,7 @@ def tile_by_hand(model: Path, image: Path, side: int, halo: int) -> float:
 
 def compare_tiles(folder: Path) -> None:
     image, plan = write_picture(folder / "in.tif", 4000, 3008), folder / "plan.json"
-    print("| Model | Target | Plan | Predicted, s | Run, s | Best by hand, s |")
-    print("|---|---|---|--:|--:|--:|")
+    print_heading("Model", "Target", "Plan", "Predicted, s", "Run, s", "Best by hand, s")
     for name, target in [
         ("oidn_rt_ldr_small", "ort:cpu"),
         ("unet32", "native:cpu"),
@@ -119,8 +114,8 @@ def compare_tiles(folder: Path) -> None:
                 (tile_by_hand(model, image, side, halo), side) for side in (512, 1024, 2048)
             )
             by_hand = f"{seconds:.1f}, at {side} px"
-        times = f"{figures['seconds']:.2f} | {run['seconds']:.2f} | {by_hand}"
-        print(f"| `{name}` | `{target}` | {method} | {times} |", flush=True)
+        times = (f"{each['seconds']:.2f}" for each in (figures, run))
+        print_row(f"`{name}`", f"`{target}`", method, *times, by_hand)
 
 
 def check_causes(folder: Path) -> None:
@@ -149,17 +144,17 @@ def check_causes(folder: Path) -> None:
     ]
     (driver,) = ROOT.glob(".venv/lavapipe/share/vulkan/icd.d/*.json")
     os.environ.update(VK_DRIVER_FILES=str(driver), MESA_SHADER_CACHE_DISABLE="true")
-    print("| Cause | Named | All its findings |\n|---|---|---|")
+    print_heading("Cause", "Named", "All its findings")
     for wanted, arguments in cases:
         under = ["taskset", "-c", "0"] if "too-many-threads" in wanted else []
         found = [finding["id"] for finding in flatout("tune", *arguments, under=under)["findings"]]
         is_right = wanted <= set(found) if wanted else not found
         cause = ", ".join(sorted(wanted)) or "none"
-        print(f"| {cause} | {'yes' if is_right else 'NO'} | {', '.join(found)} |", flush=True)
+        print_row(cause, "yes" if is_right else "NO", ", ".join(found))
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(prog="bench/run tuning", description=__doc__)
     parts = ["causes", "tiles", "search"]
     parser.add_argument("--only", choices=parts, action="append")
     parser.add_argument("--model", action="append", help="for the search; repeatable")
