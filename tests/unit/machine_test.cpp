@@ -1,9 +1,10 @@
 #include "core/machine.h"
 
 #include <gtest/gtest.h>
-#include <unistd.h>
 
 #include <fstream>
+
+#include "core/scratch_folder.h"
 
 namespace flatout {
 namespace {
@@ -12,16 +13,14 @@ namespace fs = std::filesystem;
 
 class Container : public testing::Test {
  protected:
-  void TearDown() override { fs::remove_all(root_); }
-
   void put(const fs::path& path, const char* text) const {
-    fs::create_directories((root_ / path).parent_path());
-    std::ofstream(root_ / path) << text;
+    fs::create_directories((root_.path() / path).parent_path());
+    std::ofstream(root_.path() / path) << text;
   }
-  ContainerLimits limits() const { return read_container_limits(root_); }
+  ContainerLimits limits() const { return read_container_limits(root_.path()); }
 
  private:
-  fs::path root_ = fs::temp_directory_path() / ("flatout-test-" + std::to_string(getpid()));
+  ScratchFolder root_;
 };
 
 TEST_F(Container, TheTightestGroupAboveTheProcessCounts) {

@@ -41,11 +41,11 @@ class Replay {
   }
 
   // The standings of two, the second of which takes `ratio` times as long.
-  std::vector<Standing> race_two(double call_seconds, double ratio, double budget_seconds = 10) {
+  std::vector<Standing> race_two(double call_seconds, double ratio) {
     std::array<std::vector<Block>, 2> blocks;
     race({{worker(call_seconds), blocks.data(), call_seconds},
           {worker(ratio * call_seconds), &blocks[1], call_seconds}},
-         {.budget_seconds = budget_seconds});
+         {.budget_seconds = 10});
     return rank(std::array<Blocks, 2>{blocks[0], blocks[1]}, Goal::kThroughput);
   }
 

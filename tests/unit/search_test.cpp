@@ -167,6 +167,23 @@ TEST(Search, GoesRoundFailuresAndKeepsAShortBudget) {
   EXPECT_GT(hurried.laboratory.seconds_left(), -0.2);
 }
 
+TEST(Search, HasNoBestIfItsOnlyDeviceIsLostOnTheWay) {
+  bool is_lost = false;
+  ScriptedLaboratory laboratory(
+      [&](const Point& /*point*/) {
+        if (is_lost) throw Error("the device is lost");
+        return 1e-3;
+      },
+      0, 0.01);
+  Trials trials(laboratory);
+  Search search(trials, sixteen_cores({on("ort:cuda")}, Goal::kLatency), {});
+  search.survey();
+  is_lost = true;
+  trials.compare({search.best().value()}, {.manner = Trials::Manner::kConfirm, .seconds = 1});
+  search.confirm(1);
+  EXPECT_FALSE(search.best().has_value());
+}
+
 std::vector<std::string> causes(const Surface& surface, const Points& families) {
   Tuned tuned(surface, sixteen_cores(families, Goal::kLatency), {Goal::kLatency});
   records::Findings findings;
@@ -194,23 +211,6 @@ records::Cliffs swept(const Surface& surface, unsigned seed, double noise) {
   SizeSweep sweep(trials, on("openvino:gpu"), 1);
   sweep.run(parse_counts("1..4096", 4096), true);
   return sweep.cliffs();
-}
-
-TEST(Search, HasNoBestIfItsOnlyDeviceIsLostOnTheWay) {
-  bool is_lost = false;
-  ScriptedLaboratory laboratory(
-      [&](const Point& /*point*/) {
-        if (is_lost) throw Error("the device is lost");
-        return 1e-3;
-      },
-      0, 0.01);
-  Trials trials(laboratory);
-  Search search(trials, sixteen_cores({on("ort:cuda")}, Goal::kLatency), {});
-  search.survey();
-  is_lost = true;
-  trials.compare({search.best().value()}, {.manner = Trials::Manner::kConfirm, .seconds = 1});
-  search.confirm(1);
-  EXPECT_FALSE(search.best().has_value());
 }
 
 double usual_seconds(const Point& point) {
