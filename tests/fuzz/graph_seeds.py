@@ -6,7 +6,7 @@ from pathlib import Path
 
 import onnx
 
-import test_global_operators as with_globals
+import global_networks
 from random_graphs import RandomGraph
 
 MOST_BYTES = 16384
@@ -16,8 +16,8 @@ for path in Path(__file__).parent.parent.glob("exports/*.onnx"):
     if path.stat().st_size <= MOST_BYTES:
         shutil.copy(path, folder)
 
-with_globals.WIDTH = 4
-models = [with_globals.around(block) for block in with_globals.BLOCKS]
+global_networks.WIDTH = 4
+models = [global_networks.around(block) for block in global_networks.BLOCKS]
 models += [RandomGraph(seed).proto for seed in range(400)]
 for number, model in enumerate(models):
     if model.ByteSize() <= MOST_BYTES:

@@ -113,7 +113,7 @@ class Process:
 
 
 def detector(frames=5, slowness=1.0, pid=100):
-    """Case 4: a frame goes up, kernels are queued, and the result is fetched with cudaMemcpy."""
+    """A frame goes up, kernels are queued, and the result is fetched with cudaMemcpy."""
     process = Process(pid)
     for _ in range(frames):
         process.copy(UPLOAD, 2 << 20, int(100 * US * slowness))

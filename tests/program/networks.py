@@ -1,24 +1,35 @@
 """Small models of the kinds that people measure."""
 
 import numpy as np
-from onnx import TensorProto, helper
+from onnx import TensorProto, helper, numpy_helper
 
 from builder import Builder
 
 
-def classifier(batch="n", side=16, seed=0):
+def classifier(batch="n", seed=0):
     """With a number for `batch`, it is also baked into a Reshape, as exporters do."""
     net = Builder(seed)
     x = net.node("Relu", net.conv(net.node("Relu", net.conv("x", 3, 16)), 16, 16))
     x = net.node("GlobalMaxPool", x)
     x = net.node("Reshape", x, net.ints([batch if isinstance(batch, int) else -1, 16]))
     x = net.node("Gemm", x, net.he((16, 10), 16), net.bias(10))
-    return net.model(x, (batch, 3, side, side))
+    return net.model(x, (batch, 3, 16, 16))
 
 
 def denoiser(shape=(1, 3, "h", "w")):
     net = Builder()
     return net.model(net.conv(net.node("Relu", net.conv("x", 3, 16)), 16, 3), shape)
+
+
+def halved(model):
+    """Changes its weights and ports to float16."""
+    for weights in model.graph.initializer:
+        if weights.data_type == TensorProto.FLOAT:
+            values = numpy_helper.to_array(weights).astype(np.float16)
+            weights.CopyFrom(numpy_helper.from_array(values, weights.name))
+    for port in [*model.graph.input, *model.graph.output]:
+        port.type.tensor_type.elem_type = TensorProto.FLOAT16
+    return model
 
 
 def with_ports(net, inputs, outputs):

@@ -40,7 +40,7 @@ class Program:
             command, cwd=self.folder, capture_output=True, text=True, timeout=120, **options
         )
 
-    def python(self, program, **options):
+    def python(self, program):
         """Runs Python code that may import the built package."""
         environment = {**os.environ, "PYTHONPATH": str(PACKAGES)}
         done = subprocess.run(
@@ -50,7 +50,6 @@ class Program:
             capture_output=True,
             text=True,
             timeout=120,
-            **options,
         )
         assert done.returncode == 0, done.stderr
         return done

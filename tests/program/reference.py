@@ -49,7 +49,7 @@ def whole(model, pixels, scale=1, multiple=1, trim=0, least=1, channels_last=Fal
 
 
 def assert_exact(result, expected):
-    """Promise 1: within 1e-4 of the output's range or largest magnitude."""
+    """Within 1e-4 of the output's range or largest magnitude."""
     assert result.shape == expected.shape
     assert np.isfinite(expected).all()
     allowed = 1e-4 * max(np.ptp(expected), np.abs(expected).max())

@@ -189,18 +189,8 @@ def test_a_random_model_is_measured_and_not_blamed(flatout):
     assert "other outputs each time" in report["notes"][0]
 
 
-def halved(model):
-    for weights in model.graph.initializer:
-        if weights.data_type == TensorProto.FLOAT:
-            values = onnx.numpy_helper.to_array(weights).astype(np.float16)
-            weights.CopyFrom(onnx.numpy_helper.from_array(values, weights.name))
-    for port in [*model.graph.input, *model.graph.output]:
-        port.type.tensor_type.elem_type = TensorProto.FLOAT16
-    return model
-
-
 def test_variants_are_compared_with_the_first_model(flatout):
-    onnx.save(halved(networks.classifier()), flatout.folder / "half.onnx")
+    onnx.save(networks.halved(networks.classifier()), flatout.folder / "half.onnx")
     onnx.save(networks.classifier(seed=1), flatout.folder / "other.onnx")
     report = flatout.bench(networks.classifier(), "half.onnx", "other.onnx")
     rows = {(row["model"], row["target"]): row for row in report["results"]}
@@ -220,7 +210,7 @@ def test_a_variant_with_more_samples_is_compared_on_the_same_items(flatout):
         # Three samples of this size are kept in fp32, and seven in fp16.
         return net.model(part, ("batch", 1, 2100, 2100))
 
-    onnx.save(halved(corner()), flatout.folder / "half.onnx")
+    onnx.save(networks.halved(corner()), flatout.folder / "half.onnx")
     report = flatout.bench(corner(), "half.onnx", "--on", "ort:cpu", "--batch", 4)
     (half,) = [row for row in report["results"] if row["model"] == "half.onnx"]
     assert half["first_model"]["error"] < 0.001

@@ -7,7 +7,7 @@ from PIL import Image
 
 from builder import Builder
 from networks import denoiser, with_ports
-from pictures import identity, smooth
+from pictures import doubled, identity, smooth
 from program import EXAMPLE
 from reference import assert_exact, levels, noise, whole
 
@@ -78,7 +78,7 @@ def test_luma_goes_through_the_model_and_colour_round_it(flatout):
     assert np.array_equal(flatout.run(identity(1), pixels, "--channels", "luma")[0], pixels)
     result, _ = flatout.run(identity(1, 2), pixels, "--channels", "luma", "--depth", 32)
     weights = [0.299, 0.587, 0.114]
-    assert_exact(result @ weights, (pixels @ weights).repeat(2, 0).repeat(2, 1) / 255)
+    assert_exact(result @ weights, doubled(pixels @ weights) / 255)
     enlarged = np.asarray(Image.fromarray(pixels).resize((134, 90), Image.Resampling.BICUBIC)) / 255
     colour = [each[..., 0] - each[..., 2] for each in (result, enlarged)]
     assert np.abs(colour[0] - colour[1]).max() < 2.5 / 255

@@ -1,4 +1,4 @@
-"""Promise 1 on real, trained models."""
+"""Exactness and geometry on real, trained models."""
 
 import numpy as np
 import pytest

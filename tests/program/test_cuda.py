@@ -6,8 +6,8 @@ import re
 import numpy as np
 import pytest
 
-import test_global_operators as with_globals
 from builder import Builder
+from global_networks import around, instance_norm
 from networks import denoiser
 from pictures import identity
 from program import BINARY, ROOT
@@ -62,7 +62,7 @@ def test_exported_networks_match_the_cpu(flatout, simulator, name):
 
 
 def test_activations_are_stored_between_passes(flatout, simulator):
-    model, pixels = with_globals.around(*[with_globals.instance_norm] * 3), noise(24, 30)
+    model, pixels = around(*[instance_norm] * 3), noise(24, 30)
     assert_exact(flatout.run(model, pixels, *ON)[0], whole(model, pixels))
 
 

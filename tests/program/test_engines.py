@@ -8,7 +8,9 @@ import pytest
 
 import ailments
 import networks
+from builder import Builder
 from program import BINARY, EXAMPLE, ROOT
+from reference import noise
 
 CLASSIC = ROOT / ".venv/wheels/pymicro_wakeword/lib/libtensorflowlite_c.so"
 DELEGATE = (
@@ -94,7 +96,7 @@ def test_webgpu_is_labelled_and_tells_its_fallback_and_copies(flatout):
 
 
 def test_a_gpu_that_takes_no_node_is_an_error(flatout):
-    net = networks.Builder()
+    net = Builder()
     (row,) = flatout.failed_bench(net.model(net.node("Det", "x"), (1, 3, 3)), "--on", "ort:webgpu")
     assert "took none of the model's nodes" in row["error"]
 
@@ -191,7 +193,7 @@ def test_every_corpus_model_agrees_on_every_engine(flatout, corpus):
 
 @pytest.mark.parametrize("target", ["openvino:cpu", "ort:webgpu"])
 def test_run_gives_the_same_image_on_any_engine_that_reads_onnx(flatout, target):
-    pixels = np.random.default_rng(0).random((70, 90, 3), np.float32)
+    pixels = noise(70, 90)
     right, _ = flatout.run(EXAMPLE[0], pixels)
     got, report = flatout.run(EXAMPLE[0], pixels, "--on", target, "--tile", 48)
     assert (report["target"], report["method"], report["exact"]) == (target, "tiled", True)

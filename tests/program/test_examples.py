@@ -79,7 +79,7 @@ def test_the_manuals_python_runs(flatout):
     assert (flatout.folder / "clean.zarr").exists()
 
 
-def test_every_option_is_in_the_manual_and_every_link_leads_somewhere(flatout):
+def test_every_option_is_in_the_manual_and_every_command_has_an_example(flatout):
     manual = "".join(page.read_text() for page in PAGES)
     for command in re.findall(r"^  (\w+) ", flatout.call("--help").stdout, re.MULTILINE):
         text = flatout.call(command, "--help").stdout
@@ -87,6 +87,9 @@ def test_every_option_is_in_the_manual_and_every_link_leads_somewhere(flatout):
         assert [
             flag for flag in re.findall(r"^  (--[\w-]+)", text, re.MULTILINE) if flag not in manual
         ] == []
+
+
+def test_every_link_in_the_manual_leads_somewhere():
     for page in PAGES:
         for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
             target = page.parent / path if path else page

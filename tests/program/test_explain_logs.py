@@ -17,7 +17,7 @@ from program import EXAMPLE, ROOT
 LOGS = ROOT / "tests/logs"
 
 
-def test_case_3_from_a_pasted_terminal(flatout):
+def test_devices_that_contend_are_found_in_a_pasted_terminal(flatout):
     found = flatout.explain(LOGS / "trtexec_together.txt")
     targets = [run["target"].removeprefix("trtexec:") for run in found["results"]]
     assert targets == ["gpu", "dla0", "dla1", "gpu", "dla0"]
@@ -25,7 +25,7 @@ def test_case_3_from_a_pasted_terminal(flatout):
     assert found.evidence("devices-contend")["cost_per_query_ms"] == approx(3.42, rel=1e-3)
 
 
-def test_case_5_from_a_table_and_its_log(flatout):
+def test_a_slow_gpu_is_explained_from_a_table_and_its_log(flatout):
     found = flatout.explain(ROOT / "examples/threads_and_gpu.csv", LOGS / "label_image.txt")
     assert found.ids == [
         "accelerator-slower-than-cpu",
@@ -133,7 +133,6 @@ def test_the_real_benchmark_apps_log_and_report_agree(flatout, as_json):
 
 
 def test_a_real_onnx_runtime_profile_and_fallback_in_one(flatout):
-
     options = onnxruntime.SessionOptions()
     options.enable_profiling, options.profile_file_prefix = True, str(flatout.folder / "ort")
     session = onnxruntime.InferenceSession(EXAMPLE[0], options)

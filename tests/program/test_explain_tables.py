@@ -1,4 +1,4 @@
-"""`explain` on the tables of cases 2, 3 and 5, as people type and save them."""
+"""`explain` on tables of batches, shared devices and threads, as people type and save them."""
 
 import random
 
@@ -35,7 +35,7 @@ def disturbed(table, rng, noise):
     return "\n".join([header, *rows])
 
 
-def test_case_2_finds_the_cliffs_and_their_rule(flatout):
+def test_a_batch_sweep_gives_the_cliffs_and_their_rule(flatout):
     found = explain(flatout, SWEEP)
     assert found.ids == ["batch-cliff"]
     evidence = found.evidence("batch-cliff")
@@ -47,7 +47,7 @@ def test_case_2_finds_the_cliffs_and_their_rule(flatout):
     assert "1280 as 1300" in found["findings"][0]["advice"]
 
 
-def test_case_3_prices_each_dla_query_and_says_what_it_cannot_tell(flatout):
+def test_a_table_of_sharing_prices_each_dla_query_and_says_what_it_cannot_tell(flatout):
     cnn, resnet, unknown = explain(flatout, SHARING)["findings"]
     for finding, cost, own in [(cnn, 3.42, 2.33), (resnet, 1.164, 1.399)]:
         assert finding["id"] == "devices-contend"
@@ -58,7 +58,7 @@ def test_case_3_prices_each_dla_query_and_says_what_it_cannot_tell(flatout):
     assert (unknown["id"], "--useDLACore" in unknown["advice"]) == ("cannot-tell", True)
 
 
-def test_case_5_gives_the_scaling_and_the_ceiling_of_both(flatout):
+def test_a_table_of_threads_and_a_gpu_gives_the_scaling_and_the_ceiling_of_both(flatout):
     found = explain(flatout, THREADS)
     assert found.ids == ["accelerator-slower-than-cpu", "thread-scaling", "cannot-tell"]
     slower, scaling = found.evidence(found.ids[0]), found.evidence("thread-scaling")
@@ -192,7 +192,7 @@ def test_what_is_ambiguous_or_wrong_is_named(flatout, text, words):
         "gpu,together,272\ndla0,together,53.5\ndla1,together,53.5",
     ],
 )
-def test_other_layouts_of_case_3(flatout, text):
+def test_other_layouts_of_shared_devices(flatout, text):
     assert explain(flatout, text).evidence("devices-contend")["together_per_second"] == 379
 
 
@@ -204,7 +204,7 @@ def test_other_layouts_of_case_3(flatout, text):
         "device,threads,ms\nA53,1,180\nA53,4,49\nVivante,,103",
     ],
 )
-def test_other_layouts_of_case_5(flatout, text):
+def test_other_layouts_of_threads_and_a_gpu(flatout, text):
     assert explain(flatout, text).evidence("accelerator-slower-than-cpu")["beats_threads"] == 1
 
 

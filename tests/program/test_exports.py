@@ -6,6 +6,8 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 from builder import Builder
+from networks import denoiser, halved
+from pictures import doubled
 from reference import assert_exact, noise, whole
 
 TARGETS = ["native:cpu", "ort:cpu"]
@@ -173,13 +175,8 @@ def test_channels_last(flatout, shape):
     check(flatout, model, whole(model, pixels, channels_last=True), pixels)
 
 
-def plain_model(shape=(1, 3, "h", "w")):
-    net = Builder()
-    return net.model(net.conv(net.node("Relu", net.conv("x", 3, 16)), 16, 3), shape)
-
-
 def test_free_channels_wrong_declared_outputs_and_unsorted_nodes(flatout):
-    model = plain_model(("n", "c", "h", "w"))
+    model = denoiser(("n", "c", "h", "w"))
     pixels = noise(30, 41)
     expected = whole(model, pixels)
     output = model.graph.output[0]
@@ -189,13 +186,10 @@ def test_free_channels_wrong_declared_outputs_and_unsorted_nodes(flatout):
 
 
 def test_float16_files_compute_in_float32(flatout):
-    narrow, wide = plain_model(), plain_model()
+    narrow, wide = halved(denoiser()), denoiser()
     for half, full in zip(narrow.graph.initializer, wide.graph.initializer, strict=True):
-        values = numpy_helper.to_array(half).astype(np.float16)
-        half.CopyFrom(numpy_helper.from_array(values, half.name))
-        full.CopyFrom(numpy_helper.from_array(values.astype(np.float32), full.name))
-    for port in (*narrow.graph.input, *narrow.graph.output):
-        port.type.tensor_type.elem_type = TensorProto.FLOAT16
+        values = numpy_helper.to_array(half).astype(np.float32)
+        full.CopyFrom(numpy_helper.from_array(values, full.name))
     pixels = noise(30, 41)
     check(flatout, narrow, whole(wide, pixels), pixels)
 
@@ -205,13 +199,13 @@ def test_weights_in_a_file_beside_the_model(flatout):
     folder = flatout.folder / "models"
     folder.mkdir()
     onnx.save(
-        plain_model(),
+        denoiser(),
         folder / "m.onnx",
         save_as_external_data=True,
         location="m.data",
         size_threshold=0,
     )
-    check(flatout, "models/m.onnx", whole(plain_model(), pixels), pixels)
+    check(flatout, "models/m.onnx", whole(denoiser(), pixels), pixels)
 
     (folder / "m.data").write_bytes(b"short")
     assert "'m.data' is truncated" in flatout.refusal("inspect", "models/m.onnx")
@@ -279,7 +273,7 @@ def rearranged(*steps):
         ),
         pytest.param(
             [("Unsqueeze", [3, 5]), ("Tile", [1, 1, 1, 2, 1, 2]), ("Reshape", [1, 12, 16, 24])],
-            lambda p: p.repeat(2, 0).repeat(2, 1),
+            doubled,
             id="repeated pixels",
         ),
         pytest.param(

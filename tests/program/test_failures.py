@@ -101,7 +101,7 @@ def test_the_input_is_never_overwritten(flatout, alias):
     assert "the same file as the input" in flatout.refusal("run", MODEL, "in.tif", alias)
 
 
-def test_a_device_is_not_replaced_by_a_file(flatout):
+def test_a_pipe_is_not_replaced_by_a_file(flatout):
     os.mkfifo(flatout.folder / "pipe.png")
     assert "pipe.png: cannot write it" in flatout.refusal("run", MODEL, IMAGE, "pipe.png")
 

@@ -1,4 +1,4 @@
-"""Promise 2: peak memory stays under the limit, and does not grow with the height."""
+"""Peak memory stays under the limit, and does not grow with the height."""
 
 import re
 

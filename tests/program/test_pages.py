@@ -15,11 +15,11 @@ from program import EXAMPLE, ROOT
 pytestmark = [pytest.mark.slow, pytest.mark.alone]
 
 
-def shown(flatout, name="page.html"):
-    """The document after its scripts have run, without them."""
+def shown(flatout):
+    """page.html after its scripts have run, without them."""
     flags = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking"]
     flags += ["--host-resolver-rules=MAP * ~NOTFOUND", f"--user-data-dir={flatout.folder}/browser"]
-    command = ["chromium", *flags, "--dump-dom", (flatout.folder / name).as_uri()]
+    command = ["chromium", *flags, "--dump-dom", (flatout.folder / "page.html").as_uri()]
     page = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
     page = re.sub(r"<script.*?</script>", "", page, flags=re.DOTALL)
     assert 'data-drawn="yes"' in page

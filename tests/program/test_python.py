@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import networks
-import test_global_operators as with_globals
+from global_networks import around, instance_norm
 from pictures import doubled, identity
 from program import EXAMPLE, ROOT
 from reference import assert_exact, call, levels, noise, whole
@@ -62,7 +62,7 @@ def test_an_image_keeps_its_type_and_its_axes(flatout, options):
 
 
 def test_global_operators_and_conventions_work_in_memory(flatout):
-    network, pixels = with_globals.around(with_globals.instance_norm), noise(700, 400)
+    network, pixels = around(instance_norm), noise(700, 400)
     model = opened(flatout, network, mean=[0.1, 0.2, 0.3], output_range=(0, 1))
     assert_exact(model.run_image(pixels), whole(network, pixels - np.float32([0.1, 0.2, 0.3])))
 

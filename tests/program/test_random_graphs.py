@@ -1,4 +1,4 @@
-"""Promise 1 over seeded graphs, sizes, band widths, tile sizes, threads and instruction sets."""
+"""Exactness over seeded graphs, sizes, band widths, tile sizes, threads and instruction sets."""
 
 import os
 

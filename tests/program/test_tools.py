@@ -125,6 +125,7 @@ def test_real_logs_replayed(flatout, replay, corpus):
     (row,) = flatout.failed_bench("model.onnx", "--on", "trtexec:dla0")
     assert "never used dla0" in row["error"]
 
+    # Another help text stands for another version, for which the cached engine will not do.
     replay((logs / "trtexec/dla_excerpt_five_parts.log").read_text(), usage=HELP_8 + " ")
     (row,) = flatout.bench("model.onnx", "--on", "trtexec:dla0")["results"]
     assert (row["accelerator_parts"], row["fallback_layers"]) == (5, 6)

@@ -14,6 +14,7 @@ import models
 import networks
 from builder import Builder
 from program import EXAMPLE, ROOT
+from reference import noise
 
 pytestmark = pytest.mark.alone
 
@@ -109,7 +110,6 @@ def edited_plan(flatout, model, /, **changes):
     tune(flatout, model, "--on", "ort:cpu", "--plan", "plan.json", budget="1ms")
     path = flatout.folder / "plan.json"
     path.write_text(json.dumps({**json.loads(path.read_text()), **changes}))
-    return path
 
 
 def test_a_plan_from_another_model_or_machine_is_noticed(flatout):
@@ -184,7 +184,7 @@ def trimming_upscaler():
 @pytest.mark.parametrize("model", [EXAMPLE[0], trimming_upscaler()], ids=["unet", "upscaler"])
 @pytest.mark.parametrize(("target", "batch"), [("ort:cpu", 1), ("ort:cpu", 5), ("openvino:cpu", 3)])
 def test_run_with_a_plans_tiles_is_exact(flatout, model, target, batch):
-    pixels = np.random.default_rng(0).random((133, 170, 3), np.float32)
+    pixels = noise(133, 170)
     right, _ = flatout.run(model, pixels)
     edited_plan(flatout, model, settings=target, batch=batch, tile={"width": 90, "height": 70})
     got, report = flatout.run(model, pixels, "--plan", "plan.json")
@@ -193,7 +193,7 @@ def test_run_with_a_plans_tiles_is_exact(flatout, model, target, batch):
 
 
 def test_the_exported_grid_tiles_exactly_in_ones_own_code(flatout):
-    pixels = np.random.default_rng(1).random((601, 703, 3), np.float32)
+    pixels = noise(601, 703, seed=1)
     right, _ = flatout.run(EXAMPLE[0], pixels)
     grid = flatout.json("inspect", EXAMPLE[0], "--image", "703x601", "--memory", "60M")["tiles"][
         "grid"
@@ -255,6 +255,7 @@ def test_run_takes_a_tile_plan_within_the_memory_that_it_was_tuned_for(flatout, 
 def test_the_threads_that_are_given_are_all_that_is_tried(flatout):
     report = tune(flatout, networks.classifier(), "--threads", 1, "--plan", "plan.json")
     assert "threads=1" in report["best"]["settings"]
+    assert {row["threads"] for row in report["results"]} == {1}
     (row,) = flatout.bench("model.onnx", "--plan", "plan.json", "--threads", 2)["results"]
     assert row["threads"] == 2
 
