@@ -3,6 +3,18 @@
 #include "pipeline/samples.h"
 
 namespace flatout::pipeline {
+namespace {
+
+constexpr auto kByteValues = [] {
+  std::array<float, 256> values{};
+  for (size_t i = 0; i < values.size(); ++i) values[i] = to_value(static_cast<uint8_t>(i));
+  return values;
+}();
+
+float quick_value(uint8_t sample) { return kByteValues[sample]; }
+float quick_value(auto sample) { return to_value(sample); }
+
+}  // namespace
 
 InputRows::InputRows(std::unique_ptr<image::Reader> reader, std::filesystem::path path,
                      OpenImage reopen, bool carries_alpha, std::stop_token stop)
@@ -94,11 +106,15 @@ void InputRows::read(int64_t y, Range columns, int64_t band, Affine affine, floa
   const auto offset = static_cast<float>(affine.offset);
   with_sample_type(info_.type, [&]<class Sample>(Sample) {
     const auto* samples = reinterpret_cast<const Sample*>(row(y)) + band;
-    for (int64_t i = 0; i < columns.size(); ++i) {
-      to[i * stride] =
-          to_value(samples[std::clamp<int64_t>(columns.begin + i, 0, last) * bands]) * gain +
-          offset;
-    }
+    const auto value_at = [=](int64_t x) {
+      return quick_value(samples[x * bands]) * gain + offset;
+    };
+    int64_t x = columns.begin;
+    for (; x < std::min<int64_t>(0, columns.end); ++x, to += stride) *to = value_at(0);
+    const int64_t end = std::min(last, columns.end);
+#pragma GCC unroll 4
+    for (; x < end; ++x, to += stride) *to = value_at(x);
+    for (; x < columns.end; ++x, to += stride) *to = value_at(last);
   });
 }
 

@@ -52,7 +52,8 @@ void OutputRows::write(int64_t y, Range columns, int64_t band, const Values& val
   Losses own;
   with_sample_type(info_.type, [&]<class Sample>(Sample) {
     Sample* first = reinterpret_cast<Sample*>(strips_.row(y)) + columns.begin * info_.bands + band;
-    to_samples(values, first, info_.bands, columns.size(), own);
+    to_samples(values, info_.type, reinterpret_cast<std::byte*>(first), info_.bands, columns.size(),
+               own);
     if (!missing.empty()) mark_missing(first, info_.bands, missing, info_.metadata.nodata.value());
   });
   add_losses(own);

@@ -105,8 +105,8 @@ class Planner {
     });
     for (size_t i = 0; i < stages_.size(); ++i) {
       const Rect area = schedule.area(i);
-      sample.ring_bytes +=
-          traits_[i].bytes_per_pixel * static_cast<double>(held[i] * (area[kX].size() + 1));
+      sample.ring_bytes += traits_[i].bytes_per_pixel * traits_[i].repeats *
+                           static_cast<double>(held[i] * (area[kX].size() + 1));
       sample.rows_per_step.push_back(static_cast<double>(area[kY].size()) / steps[i]);
     }
     return sample;
@@ -134,6 +134,9 @@ Plan make_plan(const Stages& stages, std::span<const Traits> traits, Rect wanted
     return planner.best();
   }
   consider(width, {wanted[kY].size()});
+  // Bands could not save memory that is worth their halos.
+  if (planner.best().memory_bytes <= std::min(budget.bytes, budget.bytes_for_a_percent))
+    return planner.best();
   for (const int64_t band : even_lengths(width, kNarrowestBand, kNarrowestBand)) {
     if (band == width) continue;
     // Narrower bands only add work once the best is several times as wide.
@@ -152,7 +155,7 @@ double work_factor(const Stages& stages, std::span<const Traits> traits, Rect wa
     const std::vector<double> columns = computed(stages, rules, kX, wanted[kX], piece[kX]);
     double total = 0;
     for (size_t i = 0; i < stages.size(); ++i) {
-      total += rows[i] * columns[i] * std::max(stages[i].flops_per_pixel, 1.0);
+      total += rows[i] * columns[i] * std::max(rules[i].repeats * stages[i].flops_per_pixel, 1.0);
     }
     return total;
   };

@@ -32,7 +32,11 @@ Schedule::Schedule(const Stages& stages, std::span<const Traits> traits, Rect ou
       traits_(traits),
       rows_(stage_ranges(stages, traits, kY, out[kY])),
       columns_(stage_ranges(stages, traits, kX, out[kX])) {
+  reads_windows_.resize(stages.size());
   for (size_t i = 0; i < stages.size(); ++i) {
+    for (size_t k = 0; k < stages[i].read_count() && traits[i].window_rows == 0; ++k) {
+      if (traits[stages[i].read(k, kY, rows_[i]).stage].window_rows > 0) reads_windows_[i] = true;
+    }
     const int64_t granule = traits[i].granule_rows;
     const double granule_bytes =
         traits[i].bytes_per_pixel * static_cast<double>(granule * columns_[i].size());
@@ -52,7 +56,7 @@ void Schedule::play(const Visit& visit) const {
 void Schedule::make_rows(int stage, int64_t end, std::vector<int64_t>& done,
                          const Visit& visit) const {
   const Range all = rows_[stage];
-  const int64_t step = step_rows_[stage];
+  const int64_t step = traits_[stage].window_rows > 0 ? all.size() : step_rows_[stage];
   const int64_t asked = round_up(end, traits_[stage].alignment[kY]);
   while (done[stage] < end) {
     Range rows{done[stage], std::min(done[stage] + step, all.end)};
@@ -62,12 +66,25 @@ void Schedule::make_rows(int stage, int64_t end, std::vector<int64_t>& done,
       // One short step puts all later ones in phase with the reader's, which shortens every delay.
       rows.end = rows.begin + (asked - rows.begin - 1) % step + 1;
     }
+    if (reads_windows_[stage]) make_outer_sources(stage, rows, done, visit);
     for (size_t k = 0; k < stages_[stage].read_count(); ++k) {
       const Read read = stages_[stage].read(k, kY, rows);
       if (!read.range.empty()) make_rows(read.stage, read.range.end, done, visit);
     }
     visit(stage, rows);
     done[stage] = rows.end;
+  }
+}
+
+// All that a step reads, or the stages that it makes as it goes.
+void Schedule::make_outer_sources(int stage, Range rows, std::vector<int64_t>& done,
+                                  const Visit& visit) const {
+  for (size_t k = 0; k < stages_[stage].read_count(); ++k) {
+    const auto [source, range] = stages_[stage].read(k, kY, rows);
+    if (range.empty() || range.end <= done[source]) continue;
+    traits_[source].window_rows > 0
+        ? make_outer_sources(source, {done[source], range.end}, done, visit)
+        : make_rows(source, range.end, done, visit);
   }
 }
 
@@ -86,7 +103,8 @@ std::vector<int64_t> Schedule::rows_held() const {
   play([&](int stage, Range rows) {
     int64_t first = rows.begin;
     for (const int64_t needed : first_needed[stage]) first = std::min(first, needed);
-    held[stage] = std::max(held[stage], rows.end - first);
+    const int64_t window = traits_[stage].window_rows;
+    held[stage] = window > 0 ? window : std::max(held[stage], rows.end - first);
 
     const Range remaining{rows.end, rows_[stage].end};
     for (size_t k = 0; k < stages_[stage].read_count(); ++k) {

@@ -16,6 +16,10 @@ struct Traits {
   double bytes_per_pixel = 0;
   double ns_per_pixel = 0;
   double ns_per_step = 0;
+  // If not 0, it has one reader, whose steps make its rows as they go and hold only so many. Its
+  // own steps do nothing, and come right before those.
+  int64_t window_rows = 0;
+  double repeats = 1;  // How often each pixel is made, on average.
 };
 
 // For each stage, the positions to compute along one axis for positions `out` of the last.
@@ -39,12 +43,15 @@ class Schedule {
 
  private:
   void make_rows(int stage, int64_t end, std::vector<int64_t>& done, const Visit& visit) const;
+  void make_outer_sources(int stage, Range rows, std::vector<int64_t>& done,
+                          const Visit& visit) const;
 
   const Stages& stages_;
   std::span<const Traits> traits_;
   std::vector<Range> rows_;
   std::vector<Range> columns_;
   std::vector<int64_t> step_rows_;
+  std::vector<bool> reads_windows_;
 };
 
 }  // namespace flatout::stream

@@ -77,6 +77,20 @@ def test_clip_with_attributes_or_inputs(flatout):
     check(flatout, lambda net, x: net.node("Clip", x, "", net.constant(0.5)))
 
 
+@pytest.mark.parametrize("kernel", [1, 3, 5])
+@pytest.mark.parametrize("stride", [1, 2])
+@pytest.mark.parametrize("group", [1, CHANNELS])
+def test_a_ceiling_for_each_channel_after_a_rectified_convolution(flatout, kernel, stride, group):
+    def build(net, x):
+        y = net.conv(x, CHANNELS, CHANNELS, kernel, group=group, strides=[stride] * 2)
+        ceilings = net.constant(np.linspace(0.1, 1, CHANNELS).reshape(-1, 1, 1))
+        return net.node(
+            "Sqrt", net.node("Add", net.node("Min", net.node("Relu", y), ceilings), net.constant(1))
+        )
+
+    check(flatout, build, size=(24, 120), scale=1 / stride, multiple=stride)
+
+
 @pytest.mark.parametrize(
     ("after", "attributes", "framing"),
     [

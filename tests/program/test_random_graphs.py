@@ -8,8 +8,10 @@ from program import native_targets
 from random_graphs import RandomGraph
 from reference import assert_exact, call, noise, whole
 
+GRAPHS = int(os.environ.get("FLATOUT_RANDOM_GRAPHS", "120"))
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("FLATOUT_RANDOM_GRAPHS", "120"))))
+
+@pytest.mark.parametrize("seed", range(GRAPHS))
 def test_any_cut_of_any_graph_gives_the_whole_image_result(flatout, seed):
     net = RandomGraph(seed)
     rows, columns = (net.pick(1, 2, 5, 16, 33, 47, 64, 90, 151) for _ in range(2))
@@ -53,6 +55,16 @@ def test_images_that_are_worth_large_winograd_tiles(flatout, seed):
     pixels = noise(152, 204, net.bands, seed)
     expected = whole(net.proto, pixels, net.scale, net.multiple, net.trim, net.least)
     assert_exact(flatout.run(net.proto, pixels, "--threads", 2)[0], expected)
+
+
+@pytest.mark.parametrize("seed", range(2000, 2000 + GRAPHS // 4))
+def test_images_that_are_wide_enough_for_chains_of_several_pieces(flatout, seed):
+    net = RandomGraph(seed)
+    pixels = noise(net.pick(3, 40, 70), net.pick(300, 530), net.bands, seed)
+    expected = whole(net.proto, pixels, net.scale, net.multiple, net.trim, net.least)
+    flags = ["--on", net.pick(*native_targets()), "--threads", net.pick(1, 2, 3)]
+    flags += net.pick([], ["--tile", "210x30"])
+    assert_exact(flatout.run(net.proto, pixels, *flags)[0], expected)
 
 
 def test_a_network_with_a_tanh_keeps_the_small_tiles_that_many_threads_take(flatout):

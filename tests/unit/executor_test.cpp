@@ -94,7 +94,7 @@ Picture evaluate(const graph::Graph& graph, const Picture& image) {
 }
 
 // A tenth of the promised 1e-4, which leaves room for networks ten times as deep.
-void expect_exact(graph::GraphBuilder& builder, double share_of_zeros = 0) {
+void expect_exact(graph::GraphBuilder& builder, double share_of_zeros = 0, int64_t band = 37) {
   const graph::Graph& graph = builder.graph();
   Picture image(graph.input());
   std::ranges::copy(builder.noise(std::ssize(image.values()), 1), image.values().begin());
@@ -108,7 +108,7 @@ void expect_exact(graph::GraphBuilder& builder, double share_of_zeros = 0) {
     Picture result(graph.output());
     Store store;
     Executor executor({graph, {}, {}}, kernels, std::make_shared<Workspace>(3));
-    for (const Range columns : cut(graph.output().extent(kX), 37)) {
+    for (const Range columns : cut(graph.output().extent(kX), band)) {
       executor.run({graph.output().extent(kY), columns}, 0, image, result, store);
     }
     double error = 0;
@@ -184,6 +184,38 @@ TEST(Executor, RunsStridedGroupedAndDepthwiseConvolutions) {
   graph::GraphBuilder builder({6, {15, 90}});
   builder.conv(builder.conv(builder.conv(0, 36, 5, 2), 36, 3, 1, 36), 20, 3, 1, 4);
   expect_exact(builder);
+}
+
+// MobileNet's blocks, then a decoder whose skip connection must wait for them.
+graph::GraphBuilder mobile(Size size) {
+  graph::GraphBuilder builder({3, size});
+  const int skip = builder.relu(builder.conv(0, 8, 1));
+  int last = skip;
+  for (const int64_t stride : {2, 1}) {
+    const int wide = builder.relu(builder.conv(last, 40, 1));
+    last = builder.conv(builder.relu(builder.conv(wide, 40, 3, stride, 40)), 10, 1);
+  }
+  builder.conv(builder.concat(builder.doubled(last), skip), 3, 1);
+  return builder;
+}
+
+TEST(Executor, TakesPiecesOfColumnsThroughLightStages) {
+  for (const int64_t band : {37, 333, 700}) {
+    graph::GraphBuilder builder = mobile({42, 700});
+    expect_exact(builder, 0, band);
+  }
+}
+
+TEST(Executor, HoldsOnlyAWindowOfTheWideRowsInsideABlock) {
+  const Executor executor({mobile({42, 700}).graph(), {}, {}}, available_kernels().front(),
+                          std::make_shared<Workspace>(2));
+  std::vector<int64_t> windows;
+  for (size_t i = 0; i < executor.stages().size(); ++i) {
+    EXPECT_LE(executor.traits()[i].repeats, 1.1);
+    if (executor.stages()[i].shape.channels == 40)
+      windows.push_back(executor.traits()[i].window_rows);
+  }
+  EXPECT_EQ(windows, (std::vector<int64_t>{3, 1, 3, 1}));
 }
 
 }  // namespace

@@ -16,6 +16,7 @@ class Unet {
                   std::make_shared<cpu::Workspace>(1)) {}
 
   const Stages& stages() const { return executor_.stages(); }
+  bool has_window(int stage) const { return executor_.traits()[stage].window_rows > 0; }
   Schedule schedule(Rect area, double step_bytes) const {
     return {stages(), executor_.traits(), area, step_bytes};
   }
@@ -61,7 +62,11 @@ TEST(Schedule, MakesEachRowOnceAndStillHoldsItWhenItIsRead) {
         for (size_t k = 0; k < stage.read_count(); ++k) {
           const Read read = stage.read(k, kY, step);
           EXPECT_TRUE(made[read.stage].contains(read.range));
-          EXPECT_LE(made[read.stage].end - read.range.begin, held[read.stage]);
+          // A window is filled anew for each of the reader's rows.
+          const Range at_once = unet.has_window(read.stage)
+                                    ? stage.read(k, kY, {step.begin, step.begin + 1}).range
+                                    : Range{read.range.begin, made[read.stage].end};
+          EXPECT_LE(at_once.size(), held[read.stage]);
         }
         EXPECT_TRUE(made[index].empty() || made[index].end == step.begin);
         made[index] = hull(made[index], step);

@@ -68,6 +68,7 @@ Executor::Executor(const graph::Frame& frame, const Kernels& kernels,
     needs_.scratch = std::max(needs_.scratch, needs.scratch);
     needs_.shared_scratch = std::max(needs_.shared_scratch, needs.shared_scratch);
   }
+  chains_ = Chain::find(stages_, layers_, traits_, workspace_->team.size());
   for (const auto& [stages, layout, memory] : workspace_->packed) {
     if (memory.size() == needs_.weights && layout == layout_ && has_same_filters(stages, stages_))
       weights_ = memory;
@@ -111,8 +112,9 @@ void Executor::lay_out_rings(const Schedule& schedule) {
   for (size_t i = 0; i < stages_.size(); ++i) {
     const int64_t planes = ceil_div(stages_[i].shape.channels, kernels_.lanes);
     workspace_->rings.push_back({nullptr, schedule.area(i)[kX], held[i], planes, kernels_.lanes});
-    floats += workspace_->rings.back().floats();
+    if (traits_[i].window_rows == 0) floats += workspace_->rings.back().floats();
   }
+  for (Chain& chain : chains_) floats += chain.lay_out(schedule);
   if (floats > workspace_->ring_memory.size()) {
     workspace_->ring_memory = {};
     // Inner rectangles need a little more than the first. What stays untouched costs nothing.
@@ -120,7 +122,12 @@ void Executor::lay_out_rings(const Schedule& schedule) {
     touch(workspace_->ring_memory.data(), floats, workspace_->team);
   }
   float* next = workspace_->ring_memory.data();
-  for (Ring& ring : workspace_->rings) ring.data = std::exchange(next, next + ring.floats());
+  for (size_t i = 0; i < stages_.size(); ++i) {
+    Ring& ring = workspace_->rings[i];
+    if (traits_[i].window_rows == 0) ring.data = std::exchange(next, next + ring.floats());
+  }
+  for (Chain& chain : chains_) next = chain.take_memory(next);
+  for (Worker& worker : workspace_->workers) worker.rings = workspace_->rings;
   for (const auto& layer : layers_) layer->begin_rectangle(*workspace_);
 }
 
@@ -138,7 +145,12 @@ void Executor::run(Rect area, double step_bytes, PixelSource& source, PixelSink&
   schedule.play([&](int stage, Range rows) {
     const double start = stage_seconds_.empty() ? 0 : now_seconds();
     if (is_image(stages_[stage].op)) source.await(rows.end - image_offset_[kY]);
-    layers_[stage]->run({rows, schedule.area(stage)[kX]}, *workspace_);
+    const auto chain = std::ranges::find(chains_, stage, &Chain::last_stage);
+    if (chain != chains_.end()) {
+      chain->run(rows, *workspace_, stage_seconds_);
+    } else if (traits_[stage].window_rows == 0) {
+      layers_[stage]->run({rows, schedule.area(stage)[kX]}, *workspace_);
+    }
     if (stage + 1 == std::ssize(stages_)) {
       emit({rows.shifted(-result_offset_[kY]).within(area[kY]), area[kX]}, sink);
     }

@@ -2,7 +2,7 @@
 
 #include "core/pages.h"
 #include "stream/backend.h"
-#include "stream/cpu/layers/layer.h"
+#include "stream/cpu/chain.h"
 
 namespace flatout::stream::cpu {
 
@@ -38,8 +38,9 @@ class Executor : public stream::Executor {
   Size image_offset_;
   Size result_offset_;
   Stages stages_;
-  std::vector<std::unique_ptr<Layer>> layers_;
+  Layers layers_;
   std::vector<Traits> traits_;
+  std::vector<Chain> chains_;
   Needs needs_;
   std::vector<int64_t> layout_;
   Pages weights_;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include "core/range.h"
 
 namespace flatout::stream::cpu {
@@ -17,8 +19,12 @@ struct Ring {
   int64_t plane_stride() const { return (columns.size() | 1) * lanes; }
   int64_t floats() const { return rows * planes * plane_stride(); }
   float* at(int64_t y, int64_t plane, int64_t x) const {
-    return data + (y % rows * planes + plane) * plane_stride() + (x - columns.begin) * lanes;
+    // Division in 32 bits is the quicker.
+    const int64_t row = static_cast<uint32_t>(y) % static_cast<uint32_t>(rows);
+    return data + (row * planes + plane) * plane_stride() + (x - columns.begin) * lanes;
   }
 };
+
+using Rings = std::vector<Ring>;  // One for each stage.
 
 }  // namespace flatout::stream::cpu

@@ -48,6 +48,7 @@ class PrefetchList {
 // One thread's own memory. The lists are kept between tasks so that they needn't be allocated.
 struct alignas(128) Worker {
   float* scratch = nullptr;
+  Rings rings;  // The workspace's, but inside a chain those of the piece at hand.
   Operand operand;
   std::vector<Tap> taps;
   std::vector<float*> channels;
@@ -76,7 +77,7 @@ struct Workspace {
   Team team;
   std::vector<Worker> workers;
   float* shared_scratch = nullptr;
-  std::vector<Ring> rings;  // One for each stage.
+  Rings rings;
   const PixelSource* image = nullptr;
   Size image_offset{};
   Store* store = nullptr;

@@ -31,6 +31,21 @@ HWY_INLINE Vec load(const float* from) { return hn::Load(Tag(), from); }
 HWY_INLINE void store(Vec value, float* to) { hn::Store(value, Tag(), to); }
 HWY_INLINE Vec leak(Vec x, Vec slope) { return hn::IfThenElse(x < splat(0), x * slope, x); }
 
+// Left to itself, the compiler spends a register on each pixel's offset, and then runs out of them.
+HWY_INLINE const float* in_one_register(const float* address) {
+  asm("" : "+r"(address));  // NOLINT(*-no-assembler)
+  return address;
+}
+
+// On x86 it would also load a vector again for each use.
+HWY_INLINE Vec load_once(const float* from) {
+  Vec value = load(from);
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
+  asm("" : "+v"(value.raw));  // NOLINT(*-no-assembler)
+#endif
+  return value;
+}
+
 // Arrays of vectors stay in registers only if every loop over them is unrolled. They are declared
 // with braces, because on NEON std::array's own constructor cannot call a vector's.
 #define FLATOUT_UNROLL _Pragma("GCC unroll 16")

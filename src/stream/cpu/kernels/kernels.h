@@ -60,6 +60,7 @@ struct Product {
   int64_t out_stride = 0;
   const float* bias = nullptr;  // With `slope`; or neither.
   const float* slope = nullptr;
+  const float* ceiling = nullptr;
   PrefetchQueue* prefetch = nullptr;
 };
 
@@ -87,10 +88,26 @@ struct Winograd {
   void (*from)(const TileRun&, int64_t out_stride, const float* bias, const float* slope);
 };
 
-// One input of a window: where it is for the first output pixel, and its weights.
+// One input of a window: where it is for the first output pixel, and the offset of its weights.
 struct Tap {
   const float* pixels = nullptr;
-  const float* weight = nullptr;
+  int64_t weight = 0;
+};
+
+// A row of pixels, each from the same taps, which move by `stride`.
+struct Windows {
+  std::span<const Tap> taps;
+  int64_t offset = 0;  // Added to each tap's address.
+  int64_t stride = 0;
+  float* out = nullptr;
+  int64_t count = 0;
+};
+
+// What a sum starts from; its factor below zero; and the most that it may be. A vector each.
+struct Activation {
+  const float* bias = nullptr;
+  const float* slope = nullptr;
+  const float* ceiling = nullptr;  // Or none.
 };
 
 // A row of interpolated pixels, each from `taps` x `taps` inputs.
@@ -99,6 +116,7 @@ struct Interpolation {
   std::array<const float*, 4> rows{};
   std::array<float, 4> row_weights{};
   const int32_t* offsets = nullptr;  // [pixel][tap]. With one tap, a negative one gives `fill`.
+  int64_t origin = 0;                // The offset of the pixels that `rows` point to.
   const float* weights = nullptr;
   float fill = 0;
 };
@@ -119,9 +137,8 @@ struct Kernels {
   Winograd small_winograd;
   Winograd large_winograd;
 
-  void (*weighted_sum)(std::span<const Tap>, int64_t stride, const float* bias, const float* slope,
-                       float* out, int64_t count);
-  void (*maximum)(std::span<const Tap>, int64_t stride, float* out, int64_t count);
+  void (*weighted_sum)(const Windows&, const float* weights, const Activation&);
+  void (*maximum)(const Windows&);
   void (*interpolate)(const Interpolation&, float* out, int64_t count);
   void (*copy)(const float* from, int64_t from_stride, float* out, int64_t out_stride,
                int64_t count);

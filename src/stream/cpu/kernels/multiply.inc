@@ -31,12 +31,6 @@ Term* list_nonzero(std::span<const Chunk> chunks, int64_t offset, int64_t count,
   return list;
 }
 
-// Left to itself, the compiler spends a register on each pixel's offset, and then runs out of them.
-HWY_INLINE const float* in_one_register(const float* address) {
-  asm("" : "+r"(address));  // NOLINT(*-no-assembler)
-  return address;
-}
-
 // The weights to come, and how many bytes of them to fetch in each turn.
 struct Lookahead {
   const char* weights;
@@ -96,6 +90,12 @@ HWY_NOINLINE void multiply_block(const Product& product, const PixelBlock& block
     FLATOUT_UNROLL for (int v = 0; v < kVectors; ++v) {
       const Vec slope = load(product.slope + v * kLanes);
       FLATOUT_UNROLL for (int p = 0; p < kPixels; ++p) sums[p][v] = leak(sums[p][v], slope);
+    }
+  }
+  if (product.ceiling != nullptr) {
+    FLATOUT_UNROLL for (int v = 0; v < kVectors; ++v) {
+      const Vec ceiling = load(product.ceiling + v * kLanes);
+      FLATOUT_UNROLL for (int p = 0; p < kPixels; ++p) sums[p][v] = hn::Min(ceiling, sums[p][v]);
     }
   }
   const int64_t stride = product.out_stride;

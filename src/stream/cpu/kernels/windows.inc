@@ -2,13 +2,18 @@
 
 // Folds the taps into `start` with `step`, for several pixels at once to hide the latency.
 template <int kPixels, class Step, class End>
-HWY_INLINE void fold_taps(std::span<const Tap> taps, int64_t stride, Vec start, Step step, End end,
-                          float* out, int64_t first, int64_t count) {
-  for (; first + kPixels <= count; first += kPixels) {
+HWY_INLINE void fold_taps(const Windows& windows, Vec start, Step step, End end) {
+  const auto [taps, offset, stride, out, count] = windows;
+  if constexpr (kPixels > 1) {
+    if (count < kPixels) return fold_taps<1>(windows, start, step, end);
+  }
+  for (int64_t next = 0; next < count; next += kPixels) {
+    // The last pixels make some of those before them again.
+    const int64_t first = std::min(next, count - kPixels);
     std::array<Vec, kPixels> folded{};
     FLATOUT_UNROLL for (int p = 0; p < kPixels; ++p) folded[p] = start;
     for (const Tap& tap : taps) {
-      const float* pixels = tap.pixels + first * stride;
+      const float* pixels = tap.pixels + offset + first * stride;
       FLATOUT_UNROLL for (int p = 0; p < kPixels; ++p) {
         folded[p] = step(folded[p], load(pixels + p * stride), tap);
       }
@@ -17,34 +22,81 @@ HWY_INLINE void fold_taps(std::span<const Tap> taps, int64_t stride, Vec start, 
       store(end(folded[p]), out + (first + p) * kLanes);
     }
   }
-  if constexpr (kPixels > 1) fold_taps<1>(taps, stride, start, step, end, out, first, count);
 }
 
-void weighted_sum(std::span<const Tap> taps, int64_t stride, const float* bias, const float* slope,
-                  float* out, int64_t count) {
+// Whether the taps are three rows of three neighbours, with their weights in order.
+bool is_three_by_three(std::span<const Tap> taps) {
+  return taps.size() == 9 && taps[8].weight == 8 * kLanes &&
+         std::ranges::all_of(std::array{0, 3, 6}, [&](int i) {
+           return taps[i + 1].pixels == taps[i].pixels + kLanes &&
+                  taps[i + 2].pixels == taps[i].pixels + 2 * kLanes;
+         });
+}
+
+// Loads each input once, for all the sums that take it.
+template <int kStride, class End>
+HWY_INLINE void sum_three_by_three(const Windows& windows, const float* weights, Vec start,
+                                   End end) {
+  constexpr int kPixels = 8;
+  const auto [taps, offset, stride, out, count] = windows;
+  for (int64_t next = 0; next < count; next += kPixels) {
+    const int64_t first = std::min(next, count - kPixels);
+    std::array<Vec, kPixels> sums{};
+    FLATOUT_UNROLL for (int p = 0; p < kPixels; ++p) sums[p] = start;
+    _Pragma("GCC unroll 1") for (int64_t i = 0; i < 9; i += 3) {
+      const float* pixels = in_one_register(taps[i].pixels + offset + first * kStride * kLanes);
+      std::array<Vec, 3> row{};
+      FLATOUT_UNROLL for (int j = 0; j < 3; ++j) row[j] = load(weights + (i + j) * kLanes);
+      _Pragma("GCC unroll 17") for (int x = 0; x < (kPixels - 1) * kStride + 3; ++x) {
+        const Vec input = load_once(pixels + x * kLanes);
+        FLATOUT_UNROLL for (int j = 0; j < 3; ++j) {
+          const int p = (x - j) / kStride;
+          if (x >= j && (x - j) % kStride == 0 && p < kPixels)
+            sums[p] = hn::MulAdd(input, row[j], sums[p]);
+        }
+      }
+    }
+    FLATOUT_UNROLL for (int p = 0; p < kPixels; ++p)
+        store(end(sums[p]), out + (first + p) * kLanes);
+  }
+}
+
+void weighted_sum(const Windows& windows, const float* weights, const Activation& activation) {
+  const Vec bias = load(activation.bias);
+  const Vec slope = load(activation.slope);
+  const Vec ceiling = activation.ceiling == nullptr ? splat(INFINITY) : load(activation.ceiling);
+  // Unlike Min on some processors, this keeps a NaN.
+  const auto end = [=](Vec sum) HWY_ATTR {
+    const Vec leaked = leak(sum, slope);
+    return hn::IfThenElse(leaked > ceiling, ceiling, leaked);
+  };
+  if (windows.count >= 8 && is_three_by_three(windows.taps)) {
+    if (windows.stride == kLanes) return sum_three_by_three<1>(windows, weights, bias, end);
+    if (windows.stride == 2 * kLanes) return sum_three_by_three<2>(windows, weights, bias, end);
+  }
   fold_taps<8>(
-      taps, stride, load(bias),
-      [](Vec sum, Vec x, const Tap& tap) HWY_ATTR { return hn::MulAdd(x, load(tap.weight), sum); },
-      [slope](Vec sum) HWY_ATTR { return leak(sum, load(slope)); }, out, 0, count);
+      windows, bias,
+      [=](Vec sum, Vec x, const Tap& tap)
+          HWY_ATTR { return hn::MulAdd(x, load(weights + tap.weight), sum); },
+      end);
 }
 
-void maximum(std::span<const Tap> taps, int64_t stride, float* out, int64_t count) {
+void maximum(const Windows& windows) {
   fold_taps<4>(
-      taps, stride, splat(-INFINITY),
+      windows, splat(-INFINITY),
       [](Vec most, Vec x, const Tap&) HWY_ATTR { return hn::Max(most, x); },
-      [](Vec most) HWY_ATTR { return most; }, out, 0, count);
+      [](Vec most) HWY_ATTR { return most; });
 }
 
 template <int kTaps>
-void interpolate_with(const Interpolation& from, float* out, int64_t count) {
-  const std::array<const float*, 4> rows = from.rows;
+void interpolate_with(const Interpolation from, float* out, int64_t count) {
   for (int64_t x = 0; x < count; ++x) {
     Vec sum = splat(0);
     FLATOUT_UNROLL for (int j = 0; j < kTaps; ++j) {
-      const int32_t offset = from.offsets[x * kTaps + j];
+      const int64_t offset = from.offsets[x * kTaps + j] - from.origin;
       Vec column = splat(0);
       FLATOUT_UNROLL for (int i = 0; i < kTaps; ++i) {
-        column = hn::MulAdd(splat(from.row_weights[i]), load(rows[i] + offset), column);
+        column = hn::MulAdd(splat(from.row_weights[i]), load(from.rows[i] + offset), column);
       }
       sum = hn::MulAdd(splat(from.weights[x * kTaps + j]), column, sum);
     }
@@ -59,7 +111,8 @@ void interpolate(const Interpolation& from, float* out, int64_t count) {
   const int32_t* offsets = from.offsets;
   const Vec fill = splat(from.fill);
   for (int64_t x = 0; x < count; ++x) {
-    store(row == nullptr || offsets[x] < 0 ? fill : load(row + offsets[x]), out + x * kLanes);
+    store(row == nullptr || offsets[x] < 0 ? fill : load(row + (offsets[x] - from.origin)),
+          out + x * kLanes);
   }
 }
 

@@ -36,7 +36,7 @@ class KeepLayer : public Layer {
         share, widest_piece(planes()), [&](int64_t y, Range columns, Worker& worker) {
           if (keep.kind == graph::Keep::Kind::kSummary)
             return summarise(keep.node, y, columns, workspace);
-          for_each_vector(in_ring(workspace), y, columns, channels(), worker.scratch,
+          for_each_vector(in_ring(worker.rings), y, columns, channels(), worker.scratch,
                           [](const float* vector, float* packed, int64_t count) {
                             std::copy_n(vector, count, packed);
                           });
@@ -54,7 +54,7 @@ class KeepLayer : public Layer {
   void summarise(int node, int64_t y, Range columns, const Workspace& workspace) const {
     std::vector<Moments> own(planes() * lanes());
     for (int64_t plane = 0; plane < planes(); ++plane) {
-      kernels().summarise(in_ring(workspace).at(y, plane, columns.begin), columns.size(),
+      kernels().summarise(in_ring(workspace.rings).at(y, plane, columns.begin), columns.size(),
                           &own[plane * lanes()]);
     }
     workspace.store->add_moments(node, std::span(own).first(channels()));
@@ -83,7 +83,7 @@ class LoadLayer : public RowLayer {
     store.pixels->read(
         store.offset_of(node, y, columns.begin),
         std::as_writable_bytes(std::span(worker.scratch, columns.size() * stage().shape.channels)));
-    for_each_vector(out_ring(workspace), y, columns, stage().shape.channels, worker.scratch,
+    for_each_vector(out_ring(worker.rings), y, columns, stage().shape.channels, worker.scratch,
                     [](float* vector, const float* packed, int64_t count) {
                       std::copy_n(packed, count, vector);
                     });
@@ -97,7 +97,7 @@ class ValuesLayer : public RowLayer {
  private:
   void compute(int64_t /*y*/, Range /*columns*/, const Workspace& workspace,
                Worker& worker) const override {
-    const Samples pixel = worker.samples(out_ring(workspace), stage().shape.channels, 0, 0);
+    const Samples pixel = worker.samples(out_ring(worker.rings), stage().shape.channels, 0, 0);
     for (size_t c = 0; c < pixel.channels.size(); ++c)
       *pixel.channels[c] = workspace.store->value_of(stage().op, c);
   }

@@ -7,58 +7,52 @@ namespace {
 
 class WindowLayer : public RowLayer {
  protected:
-  WindowLayer(const LayerSpec& spec, const PerAxis<graph::Window>& window)
-      : RowLayer(spec), window_(window) {}
+  // With a `weight_stride` of 0, all taps have the same weights.
+  WindowLayer(const LayerSpec& spec, const PerAxis<graph::Window>& window, int64_t weight_stride)
+      : RowLayer(spec), weight_stride_(weight_stride), window_(window) {}
 
-  // Pixels from `at` on whose windows have the same taps inside the input.
-  struct Run {
-    Size at;
-    int64_t plane;
-    std::span<const Tap> taps;
-    int64_t stride;
-    float* out;
-    int64_t count;
-  };
-  virtual const float* weight(int64_t plane, int64_t tap, const Worker& worker) const = 0;
-  virtual void reduce(const Run& run, Worker& worker) const = 0;
+  // For one plane of the pixels from `at` on, whose windows have the same taps inside the input.
+  virtual void reduce(const Windows& windows, Size at, int64_t plane, Worker& worker) const = 0;
 
  private:
-  void compute(int64_t y, Range columns, const Workspace& workspace, Worker& worker) const final {
+  void compute(int64_t y, Range columns, const Workspace& /*workspace*/,
+               Worker& worker) const final {
     const auto& [down, across] = window_;
+    const Ring& in = in_ring(worker.rings);
+    const Ring& out = out_ring(worker.rings);
     const Range width{0, stage().input_size[kX]};
     const Range rows = down.taps_in(y, {0, stage().input_size[kY]});
     const Range inside = across.outputs_inside(width).within(columns);
     for (int64_t x = columns.begin; x < columns.end;) {
-      const int64_t count = inside.contains(x) ? inside.size() : 1;
       const Range taps = across.taps_in(x, width);
-      for (int64_t plane = 0; plane < out_planes(); ++plane) {
-        worker.taps.clear();
-        for (int64_t i = rows.begin; i < rows.end; ++i) {
-          for (int64_t j = taps.begin; j < taps.end; ++j) {
-            worker.taps.push_back(
-                {in_ring(workspace).at(down.source(y, i), plane, across.source(x, j)),
-                 weight(plane, i * across.kernel + j, worker)});
-          }
+      worker.taps.clear();
+      for (int64_t i = rows.begin; i < rows.end; ++i) {
+        for (int64_t j = taps.begin; j < taps.end; ++j) {
+          worker.taps.push_back({in.at(down.source(y, i), 0, across.source(x, j)),
+                                 (i * across.kernel + j) * weight_stride_});
         }
-        reduce({{y, x},
-                plane,
-                worker.taps,
-                across.stride * lanes(),
-                out_ring(workspace).at(y, plane, x),
-                count},
-               worker);
       }
-      x += count;
+      Windows windows{worker.taps, 0, across.stride * lanes(), out.at(y, 0, x),
+                      inside.contains(x) ? inside.size() : 1};
+      for (int64_t plane = 0; plane < out.planes; ++plane) {
+        reduce(windows, {y, x}, plane, worker);
+        windows.offset += in.plane_stride();
+        windows.out += out.plane_stride();
+      }
+      x += windows.count;
     }
   }
 
+  int64_t weight_stride_;
   PerAxis<graph::Window> window_;
 };
 
 class DepthwiseConv : public WindowLayer {
  public:
   DepthwiseConv(const LayerSpec& spec, const graph::Conv& conv)
-      : WindowLayer(spec, conv.window), taps_(conv.taps()) {}
+      : WindowLayer(spec, conv.window, spec.kernels.lanes),
+        ceiling_(take_ceiling()),
+        taps_(conv.taps()) {}
 
   Needs needs() const override { return {out_planes() * (taps_ + 2) * kMaxLanes}; }
 
@@ -81,14 +75,14 @@ class DepthwiseConv : public WindowLayer {
   float* vector(int64_t plane, int64_t index) const {
     return weights_ + (plane * (taps_ + 2) + index) * lanes();
   }
-  const float* weight(int64_t plane, int64_t tap, const Worker& /*worker*/) const override {
-    return vector(plane, tap);
-  }
-  void reduce(const Run& run, Worker& /*worker*/) const override {
-    kernels().weighted_sum(run.taps, run.stride, vector(run.plane, taps_),
-                           vector(run.plane, taps_ + 1), run.out, run.count);
+  void reduce(const Windows& windows, Size /*at*/, int64_t plane,
+              Worker& /*worker*/) const override {
+    kernels().weighted_sum(windows, vector(plane, 0),
+                           {vector(plane, taps_), vector(plane, taps_ + 1),
+                            ceiling_ == nullptr ? nullptr : ceiling_ + plane * lanes()});
   }
 
+  const float* ceiling_;
   int64_t taps_;
   float* weights_ = nullptr;
 };
@@ -96,29 +90,22 @@ class DepthwiseConv : public WindowLayer {
 class PoolLayer : public WindowLayer {
  public:
   PoolLayer(const LayerSpec& spec, const graph::Pool& pool)
-      : WindowLayer(spec, pool.window), pool_(pool) {}
+      : WindowLayer(spec, pool.window, 0), pool_(pool) {}
 
   Needs needs() const override { return {.scratch = int64_t{3} * kMaxLanes}; }
 
  private:
   using Kind = graph::Pool::Kind;
 
-  const float* weight(int64_t /*plane*/, int64_t /*tap*/, const Worker& worker) const override {
-    return worker.scratch;
-  }
-
-  void reduce(const Run& run, Worker& worker) const override {
-    if (pool_.kind == Kind::kMax) {
-      return kernels().maximum(run.taps, run.stride, run.out, run.count);
-    }
-    int64_t divisor = std::ssize(run.taps);
-    if (pool_.kind == Kind::kAverageWithPadding) {
-      divisor = padded_taps(kY, run.at) * padded_taps(kX, run.at);
-    }
+  void reduce(const Windows& windows, Size at, int64_t /*plane*/, Worker& worker) const override {
+    if (pool_.kind == Kind::kMax) return kernels().maximum(windows);
+    int64_t divisor = std::ssize(windows.taps);
+    if (pool_.kind == Kind::kAverageWithPadding)
+      divisor = padded_taps(kY, at) * padded_taps(kX, at);
     float* bias = std::fill_n(worker.scratch, lanes(), 1 / static_cast<float>(divisor));
     float* slope = std::fill_n(bias, lanes(), 0.0F);
     std::fill_n(slope, lanes(), 1.0F);
-    kernels().weighted_sum(run.taps, run.stride, bias, slope, run.out, run.count);
+    kernels().weighted_sum(windows, worker.scratch, {bias, slope});
   }
 
   // With ceil_mode, the last window may reach past the padding too.

@@ -61,13 +61,13 @@ float* ConvLayer::out_at(const Ring& ring, int64_t vector, int64_t y, int64_t x)
   return ring.at(y * height + phase / width, plane, x * width + phase % width);
 }
 
-void ConvLayer::finish_area(Rect own, const Workspace& workspace) const {
+void ConvLayer::finish_area(Rect own, const Rings& rings) const {
   const Rect area = stage_area(own);
-  for (int64_t y = area[kY].begin; y < area[kY].end; ++y) finish(y, area[kX], workspace);
+  for (int64_t y = area[kY].begin; y < area[kY].end; ++y) finish(y, area[kX], rings);
 }
 
 void ConvLayer::prefetch_output(Rect own, const Workspace& workspace, PrefetchList& list) const {
-  list.add(out_ring(workspace), stage_area(own));
+  list.add(out_ring(workspace.rings), stage_area(own));
   for (const Finish& finish : stage().finishes) {
     if (finish.operand >= 0 && !finish.is_spread)
       list.add(workspace.rings[finish.operand], stage_area(own));

@@ -30,7 +30,7 @@ class ConvLayer : public Layer {
   Rect stage_area(Rect own) const;
   float* out_at(const Ring& ring, int64_t vector, int64_t y, int64_t x) const;
   int64_t out_stride() const { return lanes() * stage().block[kX]; }
-  void finish_area(Rect own, const Workspace& workspace) const;
+  void finish_area(Rect own, const Rings& rings) const;
   // Queues what making `own` will write, and what finishing it will read.
   void prefetch_output(Rect own, const Workspace& workspace, PrefetchList& list) const;
 

@@ -6,9 +6,10 @@
 namespace flatout::stream::cpu {
 namespace {
 
-class DirectConv : public ConvLayer {
+class DirectConv : public ConvLayer, public RowMaker {
  public:
-  explicit DirectConv(const LayerSpec& spec) : ConvLayer(spec) {
+  explicit DirectConv(const LayerSpec& spec)
+      : ConvLayer(spec), ceiling_(out_vectors() == out_planes() ? take_ceiling() : nullptr) {
     constexpr int64_t kFloatsPerTask = 32768;
     const int64_t vectors = std::max(std::ssize(in_planes()) * conv().taps() / 2, out_vectors());
     widest_ = std::clamp<int64_t>(round_down(kFloatsPerTask / (vectors * lanes()), 24), 24, 192);
@@ -49,30 +50,15 @@ class DirectConv : public ConvLayer {
   }
 
   void run(Rect area, Workspace& workspace) const override {
-    const Rect own = own_area(area);
-    const Range valid_columns = stage().input_for(kX, area[kX]);
-    workspace.for_each_piece(own, widest_, [&](int64_t y, Range columns, Worker& worker) {
-      list_chunks(y, columns, valid_columns, workspace, worker);
-      // The search for zeros costs about as much as the product for one vector.
-      worker.operand.divide(
-          kernels(), columns.size(), panel_vectors_,
-          reads_zeros() && out_vectors() > 1 ? std::optional<int64_t>(0) : std::nullopt);
-      PrefetchQueue nothing;
-      for (const Panel& panel : panels_) {
-        Product product = worker.operand.select(panel.rows);
-        product.vectors = panel.vectors.size();
-        product.weights = weights_ + panel.offset - panel.rows.begin * product.vectors * lanes();
-        product.out_stride = out_stride();
-        product.bias = bias(panel.vectors.begin);
-        product.slope = slope(panel.vectors.begin);
-        product.prefetch = &nothing;
-        for (int64_t v = 0; v < product.vectors; ++v) {
-          product.out[v] = out_at(out_ring(workspace), panel.vectors.begin + v, y, columns.begin);
-        }
-        kernels().multiply(product);
-      }
-      finish_area({Range{y, y + 1}, columns}, workspace);
-    });
+    workspace.for_each_piece(
+        own_area(area), widest_,
+        [&](int64_t y, Range columns, Worker& worker) { compute(y, columns, worker); });
+  }
+
+  // Only where its own positions are the stage's.
+  void make_row(int64_t y, Range columns, const Workspace& /*workspace*/,
+                Worker& worker) const override {
+    for_each_part(columns, widest_, [&](Range part) { compute(y, part, worker); });
   }
 
  private:
@@ -82,6 +68,30 @@ class DirectConv : public ConvLayer {
     Range rows;  // Among the operand's channels.
     int64_t offset = 0;
   };
+
+  void compute(int64_t y, Range columns, Worker& worker) const {
+    list_chunks(y, columns, worker);
+    // The search for zeros costs about as much as the product for one vector.
+    worker.operand.divide(
+        kernels(), columns.size(), panel_vectors_,
+        reads_zeros() && out_vectors() > 2 ? std::optional<int64_t>(0) : std::nullopt);
+    PrefetchQueue nothing;
+    for (const Panel& panel : panels_) {
+      Product product = worker.operand.select(panel.rows);
+      product.vectors = panel.vectors.size();
+      product.weights = weights_ + panel.offset - panel.rows.begin * product.vectors * lanes();
+      product.out_stride = out_stride();
+      product.bias = bias(panel.vectors.begin);
+      product.slope = slope(panel.vectors.begin);
+      if (ceiling_ != nullptr) product.ceiling = ceiling_ + panel.vectors.begin * lanes();
+      product.prefetch = &nothing;
+      for (int64_t v = 0; v < product.vectors; ++v) {
+        product.out[v] = out_at(out_ring(worker.rings), panel.vectors.begin + v, y, columns.begin);
+      }
+      kernels().multiply(product);
+    }
+    finish_area({Range{y, y + 1}, columns}, worker.rings);
+  }
 
   int64_t group_inputs() const { return in_planes().back().channels.end / conv().groups; }
   int64_t group_outputs() const { return std::ssize(conv().bias) / conv().groups; }
@@ -123,9 +133,9 @@ class DirectConv : public ConvLayer {
   }
 
   // One chunk for each plane and tap. Only strided taps, and those that cross an edge, are copied.
-  void list_chunks(int64_t y, Range columns, Range valid, const Workspace& workspace,
-                   Worker& worker) const {
+  void list_chunks(int64_t y, Range columns, Worker& worker) const {
     const auto& [down, across] = conv().window;
+    const Range valid = across.needs(columns, stage().input_size[kX]);
     float* spare = worker.scratch;
     worker.operand.clear();
     for (const Plane& plane : in_planes()) {
@@ -136,7 +146,7 @@ class DirectConv : public ConvLayer {
             worker.operand.add({zeros_.data(), plane.channels.size()});
           continue;
         }
-        const float* start = workspace.rings[plane.stage].at(row, plane.index, valid.begin);
+        const float* start = worker.rings[plane.stage].at(row, plane.index, valid.begin);
         for (int64_t j = 0; j < across.kernel; ++j) {
           const int64_t first = across.source(columns.begin, j);
           if (across.stride == 1 && valid.contains({first, first + columns.size()})) {
@@ -151,6 +161,7 @@ class DirectConv : public ConvLayer {
     }
   }
 
+  const float* ceiling_;
   int64_t widest_ = 0;
   int64_t panel_vectors_ = 0;
   std::vector<Panel> panels_;

@@ -30,15 +30,23 @@ Traits Layer::traits() const {
   return traits;
 }
 
-void Layer::finish(int64_t y, Range columns, const Workspace& workspace) const {
-  if (stage().finishes.empty()) return;
+const float* Layer::take_ceiling() {
+  if (stage().finishes.empty()) return nullptr;
+  const Finish& first = stage().finishes.front();
+  if (first.pointwise.function != graph::Function::kMin || first.operand >= 0) return nullptr;
+  first_finish_ = 1;
+  return finish_constants_.front().data();
+}
+
+void Layer::finish(int64_t y, Range columns, const Rings& rings) const {
+  if (first_finish_ == stage().finishes.size()) return;
   for (int64_t plane = 0; plane < out_planes(); ++plane) {
-    float* pixels = out_ring(workspace).at(y, plane, columns.begin);
-    for (size_t i = 0; i < stage().finishes.size(); ++i) {
+    float* pixels = out_ring(rings).at(y, plane, columns.begin);
+    for (size_t i = first_finish_; i < stage().finishes.size(); ++i) {
       const auto& [pointwise, operand, is_spread] = stage().finishes[i];
       const Size at = is_spread ? Size{} : Size{y, columns.begin};
       const float* second = operand < 0 ? &finish_constants_[i][plane * lanes()]
-                                        : workspace.rings[operand].at(at[kY], plane, at[kX]);
+                                        : rings[operand].at(at[kY], plane, at[kX]);
       kernels().apply(pointwise.function, pixels, second, operand < 0 || is_spread ? 0 : lanes(),
                       columns.size());
     }
@@ -46,11 +54,17 @@ void Layer::finish(int64_t y, Range columns, const Workspace& workspace) const {
 }
 
 void RowLayer::run(Rect area, Workspace& workspace) const {
-  workspace.for_each_piece(area, widest_piece(out_planes()),
-                           [&](int64_t y, Range columns, Worker& worker) {
-                             compute(y, columns, workspace, worker);
-                             finish(y, columns, workspace);
-                           });
+  workspace.for_each_piece(
+      area, widest_piece(out_planes()),
+      [&](int64_t y, Range columns, Worker& worker) { make_row(y, columns, workspace, worker); });
+}
+
+void RowLayer::make_row(int64_t y, Range columns, const Workspace& workspace,
+                        Worker& worker) const {
+  for_each_part(columns, widest_piece(out_planes()), [&](Range part) {
+    compute(y, part, workspace, worker);
+    finish(y, part, worker.rings);
+  });
 }
 
 }  // namespace flatout::stream::cpu

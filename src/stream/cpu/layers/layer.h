@@ -74,25 +74,44 @@ class Layer {
     return std::max<int64_t>(32, 16384 / (planes * lanes()));
   }
   const std::vector<Plane>& in_planes() const { return in_planes_; }
-  const Ring& out_ring(const Workspace& workspace) const { return workspace.rings[spec_.index]; }
-  const Ring& in_ring(const Workspace& workspace) const {
-    return workspace.rings[stage().sources.front().stage];
-  }
+  const Ring& out_ring(const Rings& rings) const { return rings[spec_.index]; }
+  const Ring& in_ring(const Rings& rings) const { return rings[stage().sources.front().stage]; }
 
+  // If the first finish is a constant ceiling, as in ReLU6: its planes, which the caller then
+  // imposes.
+  const float* take_ceiling();
   // Applies the stage's finishes to pixels just written, while they are in the cache.
-  void finish(int64_t y, Range columns, const Workspace& workspace) const;
+  void finish(int64_t y, Range columns, const Rings& rings) const;
 
  private:
   LayerSpec spec_;
   std::vector<Plane> in_planes_;
   std::vector<Floats> finish_constants_;
+  size_t first_finish_ = 0;
 };
 
-// A layer that makes each piece of a row on its own.
-class RowLayer : public Layer {
+// A layer that can make any piece of a row on its own, in the worker's rings.
+class RowMaker {
+ public:
+  virtual ~RowMaker() = default;
+  virtual void make_row(int64_t y, Range columns, const Workspace& workspace,
+                        Worker& worker) const = 0;
+
+ protected:
+  // visit(columns) for nearly equal parts of at most `widest`.
+  template <class Visit>
+  static void for_each_part(Range columns, int64_t widest, const Visit& visit) {
+    if (columns.size() <= widest) return visit(columns);
+    const int64_t parts = ceil_div(columns.size(), widest);
+    for (int64_t i = 0; i < parts; ++i) visit(columns.piece(i, parts));
+  }
+};
+
+class RowLayer : public Layer, public RowMaker {
  public:
   using Layer::Layer;
   void run(Rect area, Workspace& workspace) const final;
+  void make_row(int64_t y, Range columns, const Workspace& workspace, Worker& worker) const final;
 
  protected:
   virtual void compute(int64_t y, Range columns, const Workspace& workspace,

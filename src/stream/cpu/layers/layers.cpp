@@ -17,7 +17,7 @@ class InputLayer : public RowLayer {
     const Size offset = workspace.image_offset;
     workspace.image->read(
         y - offset[kY], columns.shifted(-offset[kX]),
-        worker.samples(out_ring(workspace), stage().shape.channels, y, columns.begin));
+        worker.samples(out_ring(worker.rings), stage().shape.channels, y, columns.begin));
   }
 };
 
@@ -26,10 +26,10 @@ class AcrossChannelsLayer : public RowLayer {
   using RowLayer::RowLayer;
 
  private:
-  void compute(int64_t y, Range columns, const Workspace& workspace,
-               Worker& /*worker*/) const override {
-    const Ring& in = in_ring(workspace);
-    const Ring& out = out_ring(workspace);
+  void compute(int64_t y, Range columns, const Workspace& /*workspace*/,
+               Worker& worker) const override {
+    const Ring& in = in_ring(worker.rings);
+    const Ring& out = out_ring(worker.rings);
     kernels().across_channels(std::get<graph::AcrossChannels>(stage().op),
                               in.at(y, 0, columns.begin), in.plane_stride(),
                               in_planes().back().channels.end, out.at(y, 0, columns.begin),

@@ -10,8 +10,8 @@ class Remap : public RowLayer {
   using RowLayer::RowLayer;
 
   void begin_rectangle(const Workspace& workspace) override {
-    const Range columns = out_ring(workspace).columns;
-    const int64_t first_input = in_ring(workspace).columns.begin;
+    const Range columns = out_ring(workspace.rings).columns;
+    const int64_t first_input = in_ring(workspace.rings).columns.begin;
     offsets_.clear();
     weights_.clear();
     for (int64_t x = columns.begin; x < columns.end; ++x) {
@@ -26,12 +26,13 @@ class Remap : public RowLayer {
 
  private:
   void compute(int64_t y, Range columns, const Workspace& workspace,
-               Worker& /*worker*/) const override {
-    const Ring& in = in_ring(workspace);
-    const Ring& out = out_ring(workspace);
+               Worker& worker) const override {
+    const Ring& in = in_ring(worker.rings);
+    const Ring& out = out_ring(worker.rings);
     const graph::Taps rows = stage().taps(kY, y);
     Interpolation from{.taps = std::max(rows.count, 1), .row_weights = rows.weight};
-    const int64_t first = (columns.begin - out.columns.begin) * from.taps;
+    const int64_t first = (columns.begin - out_ring(workspace.rings).columns.begin) * from.taps;
+    from.origin = (in.columns.begin - in_ring(workspace.rings).columns.begin) * lanes();
     from.offsets = &offsets_[first];
     if (from.taps > 1) from.weights = &weights_[first];
     if (const auto* pad = std::get_if<graph::Pad>(&stage().op)) from.fill = pad->value;

@@ -38,8 +38,8 @@ class Shuffle : public RowLayer {
     return picks;
   }
 
-  void compute(int64_t y, Range columns, const Workspace& workspace,
-               Worker& /*worker*/) const override {
+  void compute(int64_t y, Range columns, const Workspace& /*workspace*/,
+               Worker& worker) const override {
     const Range firsts = Range{0, spread_[kX]}.shifted(columns.begin).within(columns);
     for (int64_t x = firsts.begin; x < firsts.end; ++x) {
       const int64_t phase = y % spread_[kY] * spread_[kX] + x % spread_[kX];
@@ -47,11 +47,11 @@ class Shuffle : public RowLayer {
         bool merge = false;
         for (const auto& [place, picked] : picks_[phase * out_planes() + plane]) {
           const Plane& in = in_planes()[place.first];
-          const float* from = workspace.rings[in.stage].at(
+          const float* from = worker.rings[in.stage].at(
               y / spread_[kY] * gathered_[kY] + place.second / gathered_[kX], in.index,
               x / spread_[kX] * gathered_[kX] + place.second % gathered_[kX]);
           kernels().pick_lanes(from, gathered_[kX] * lanes(), picked.data(), merge,
-                               out_ring(workspace).at(y, plane, x), spread_[kX] * lanes(),
+                               out_ring(worker.rings).at(y, plane, x), spread_[kX] * lanes(),
                                ceil_div(columns.end - x, spread_[kX]));
           merge = true;
         }

@@ -203,7 +203,7 @@ class WinogradConv : public ConvLayer {
     for (int64_t vector = 0; vector < out_vectors(); ++vector) {
       transform_out(grid, tiles, vector, products, worker);
     }
-    grid.for_each_run(tiles, [&](Rect run, int64_t) { finish_area(run, grid.workspace); });
+    grid.for_each_run(tiles, [&](Rect run, int64_t) { finish_area(run, grid.workspace.rings); });
   }
 
   void run_together(const Grid& grid, Range tiles, Workspace& workspace) const {
@@ -236,7 +236,7 @@ class WinogradConv : public ConvLayer {
     const int64_t pieces = std::min<int64_t>(team.size(), tiles.size());
     team.for_each(pieces, [&](int64_t piece, int) {
       grid.for_each_run(tiles.piece(piece, pieces),
-                        [&](Rect run, int64_t) { finish_area(run, workspace); });
+                        [&](Rect run, int64_t) { finish_area(run, workspace.rings); });
     });
   }
 
@@ -313,7 +313,7 @@ class WinogradConv : public ConvLayer {
 
   void transform_out(const Grid& grid, Range tiles, int64_t vector, const Slots& slots,
                      Worker& worker) const {
-    const Ring& ring = out_ring(grid.workspace);
+    const Ring& ring = out_ring(grid.workspace.rings);
 
     grid.for_each_run(tiles, [&](Rect run, int64_t first) {
       const int64_t rows = run[kY].size();
