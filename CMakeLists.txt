@@ -1,5 +1,9 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(flatout VERSION 0.2.0 LANGUAGES CXX)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+  message(FATAL_ERROR "flatout needs GCC 16, and ${CMAKE_CXX_COMPILER} is ${CMAKE_CXX_COMPILER_VERSION}. "
+    "Name another with CXX, and remove ${PROJECT_BINARY_DIR}.")
+endif()
 
 option(FLATOUT_IMAGE_FILES "Build the modules that read and write image files" ON)
 option(FLATOUT_CUDA "Build native:cuda if nvcc and cuDNN are found" ON)
@@ -13,7 +17,7 @@ set(FLATOUT_WHEELS_DIR "" CACHE PATH "A site-packages folder that holds the engi
 
 set(FLATOUT_LIBRARIES "${PROJECT_SOURCE_DIR}/cmake/libraries.cmake" CACHE FILEPATH "What finds the libraries")
 
-set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)

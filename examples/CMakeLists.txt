@@ -1,5 +1,5 @@
 # Alone, this builds against an installed flatout: cmake -S examples -B out -DCMAKE_PREFIX_PATH=...
-cmake_minimum_required(VERSION 3.16)
+cmake_minimum_required(VERSION 4.4)
 project(flatout_examples LANGUAGES CXX)
 if(NOT TARGET flatout::flatout)
   find_package(flatout 0.2 REQUIRED)

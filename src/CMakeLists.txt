@@ -29,7 +29,7 @@ target_sources(flatout_graph PRIVATE "${generated}/layout_generated.h")
 target_include_directories(flatout_graph SYSTEM PRIVATE "${generated}" "${FLATBUFFERS_HEADERS}")
 
 add_part(evidence PUBLIC flatout_records PRIVATE flatout_graph nlohmann_json::nlohmann_json
-  simdjson::simdjson SQLite::SQLite3 PkgConfig::re2 ZLIB::ZLIB ${CSV_LIBRARY}
+  simdjson::simdjson SQLite3::SQLite3 PkgConfig::re2 ZLIB::ZLIB ${CSV_LIBRARY}
   tomlplusplus::tomlplusplus)
 
 add_part(stream PUBLIC flatout_graph hwy::hwy)

@@ -25,7 +25,7 @@ foreach(name cereal::cereal CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json T
 endforeach()
 provide(GTest::gtest_main "${archives}/libgtest_main.a" "${archives}/libgtest.a")
 provide(PkgConfig::re2 "${archives}/libre2.a")
-provide(SQLite::SQLite3 "${archives}/libsqlite3.a")
+provide(SQLite3::SQLite3 "${archives}/libsqlite3.a")
 provide(ZLIB::ZLIB "${archives}/libz.a")
 provide(protobuf::libprotobuf "${archives}/libprotobuf.a" ZLIB::ZLIB)
 provide(pugixml "${archives}/libpugixml.a")
