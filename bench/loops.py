@@ -55,6 +55,9 @@ def benchmark_app_median_ms(model: Path, shape: Sequence[int], threads: int, sec
         f"-hint none -api sync -nstreams 1 -nthreads {threads} -infer_precision f32 -t {seconds}"
     )
     command = [str(program), "-m", str(model), "-shape", str(list(shape)), *flags.split()]
+    if model.suffix == ".onnx":
+        # Otherwise it gives an image input bytes, and times their conversion too.
+        command += ["-ip", "f32"]
     log = subprocess.run(command, capture_output=True, check=True, text=True).stdout
     found = re.search(r"Median:\s+([\d.]+) (ms|us)", log)
     if found is None:

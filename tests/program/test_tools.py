@@ -172,6 +172,7 @@ def test_an_emitted_script_runs_and_its_log_is_explained(flatout):
         assert flatout.call("tune", name, *flags, script).returncode == 0
     assert '-m "it\'s $(touch b) 100%%.onnx"' in (flatout.folder / "sweep.bat").read_text()
     subprocess.run(["sh", "sweep.sh"], cwd=flatout.folder, check=True, capture_output=True)
+    assert ": u8 /" not in (flatout.folder / "sweep.log").read_text()
     found = flatout.explain("sweep.log")
     assert [(run["batch"], run["threads"]) for run in found["results"]] == [(2, 1), (2, 2)]
     assert "thread-scaling" in found.ids

@@ -72,10 +72,11 @@ Arguments for_benchmark_app(const Job& job) {
   if (!target.device.starts_with("npu")) add("-nstreams", streams);
   if (target.threads() && target.device == "cpu")
     add("-nthreads", std::to_string(*target.threads()));
-  if (const auto precision = target.precision();
-      precision && precision != "int8" &&
-      (job.help.empty() || contains(job.help, "-infer_precision")))
+  const bool names_types = job.help.empty() || contains(job.help, "-infer_precision");
+  if (const auto precision = target.precision(); precision && precision != "int8" && names_types)
     add("-infer_precision", precision == "bf16" ? "bf16" : "f" + precision->substr(2));
+  // Otherwise it gives bytes to whatever looks like an image, and times their conversion too.
+  if (job.takes_floats && names_types) add("-ip", "f32");
   if (!job.shapes.empty()) {
     add("-shape", each_shape(job, ",", [&](const std::string& name, const Dims& dims) {
           return fmt::format("{}[{}]", job.shapes.size() > 1 ? name : "", fmt::join(dims, ","));
@@ -135,6 +136,8 @@ Job job_for(const Setup& setup) {
   const auto own_file = setup.target.option("file");
   const graph::ModelFile model = own_file ? graph::read_model_file(*own_file) : setup.model;
   Job job{setup.target, model.path, model.format == graph::Format::kTensorRtEngine};
+  job.takes_floats = std::ranges::count(model.inputs, ElementType::kFloat32,
+                                        &graph::InputSpec::type) == std::ssize(model.inputs);
   // Left alone, some tools choose a narrower type than the file's.
   if (!job.is_built && setup.target.engine != "trtexec")
     job.target.options.emplace("precision", model.precision);

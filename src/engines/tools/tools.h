@@ -19,6 +19,7 @@ struct Job {
   std::vector<std::pair<std::string, Dims>> shapes;  // None to leave the file's own.
   std::string help;  // What the installed version prints for --help; empty for any version.
   int seconds = 1;
+  bool takes_floats = false;  // All its inputs are float32.
 };
 
 // For the model's own file, or the one that the target names.
