@@ -1,6 +1,5 @@
 #include "engines/shared/crew.h"
 
-#include "core/clock.h"
 #include "core/machine.h"
 #include "engines/engines.h"
 #include "engines/native/runner.h"
@@ -90,10 +89,7 @@ bool Crew::open(Hand& hand) {
 bool Crew::work(Hand& hand, Rect area, PixelSink& sink) {
   const double pixels = Shape{1, {area[kY].size(), area[kX].size()}}.pixels();
   return pixels == 0 || attempt(hand, [&] {
-           const double rate = pixels / seconds_taken([&] { hand.runner->run_area(area, sink); });
-           // A scrap is mostly halo, and says little.
-           if (pixels > hand.timed_pixels / 2)
-             std::tie(hand.pixels_per_second, hand.timed_pixels) = std::pair(rate, pixels);
+           hand.runner->run_area(area, sink);
            hand.done_pixels += pixels;
          });
 }
@@ -108,8 +104,9 @@ void Crew::give_up() const {
 
 Hand& Crew::best() {
   while (true) {
-    Hand& hand = *std::ranges::max_element(
-        hands_, {}, [](const Hand& each) { return each.has_failed ? -1 : each.pixels_per_second; });
+    Hand& hand = *std::ranges::max_element(hands_, {}, [](const Hand& each) {
+      return each.has_failed ? -1 : each.pace.work_per_second;
+    });
     if (hand.has_failed) give_up();
     if (open(hand)) return hand;
   }

@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "engines/image_runner.h"
+#include "engines/shared/dealer.h"
 
 namespace flatout::engines::shared {
 
@@ -12,8 +13,7 @@ struct Hand {
   int threads = 1;
   std::unique_ptr<ImageRunner> runner;  // Opened when it is first needed.
   bool has_failed = false;
-  double pixels_per_second = 0;
-  double timed_pixels = 0;  // That the rate is from.
+  Pace pace;
   double done_pixels = 0;
 };
 

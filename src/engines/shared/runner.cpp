@@ -1,30 +1,13 @@
 #include "engines/shared/runner.h"
 
-#include <cmath>
-#include <future>
-#include <map>
-#include <ranges>
-
 #include "core/clock.h"
-#include "engines/shared/crew.h"
+#include "engines/shared/band.h"
 #include "graph/tiling.h"
 
 namespace flatout::engines::shared {
 namespace {
 
 using Hands = std::vector<Hand*>;
-
-// Several hands write a band at once; only the band as a whole is awaited and finished.
-class BandSink : public PixelSink {
- public:
-  explicit BandSink(PixelSink& sink) : sink_(sink) {}
-  void await(int64_t /*row_end*/) override {}
-  void write(int64_t y, Range columns, Samples from) override { sink_.write(y, columns, from); }
-  void finished(Rect /*area*/) override {}
-
- private:
-  PixelSink& sink_;
-};
 
 // Knows where another hand would have to take over.
 class WatchedSink : public PixelSink {
@@ -111,130 +94,92 @@ class SharedRunner : public ImageRunner {
 
  private:
   void plan_bands(const ImageJob& job) {
-    constexpr int64_t kLeastBands = 5;
+    constexpr int64_t kPiece = Dealer::kLeastSide;
     const Shape result = tiling_->frame().result();
     const Budget budget = job.budget(result);
     const auto held_bytes = [&](int64_t rows) {
       return budget.file_rows_bytes(
           tiling_->input_for(kY, {0, rows}).size() + 2 * tiling_->geometry(kY).halo_px(), rows);
     };
-    band_rows_ = std::min(tiling_->geometry(kY).scaled(1024), result.size[kY] / kLeastBands);
-    while (band_rows_ > kPiece && held_bytes(band_rows_) > budget.bytes / 4) band_rows_ /= 2;
+    const int64_t height = result.size[kY];
+    band_rows_ = ceil_div(height, ceil_div(height, tiling_->geometry(kY).scaled(4096)));
+    while (band_rows_ > kPiece && held_bytes(band_rows_) > budget.bytes / 4)
+      band_rows_ = ceil_div(band_rows_, 2);
     const auto members = std::ssize(crew_.hands());
-    if (band_rows_ < kPiece || result.size[kX] < 4 * kPiece * members) return;
+    if (band_rows_ < kPiece || height < 5 * kPiece || result.size[kX] < 4 * kPiece * members)
+      return;
 
     const Hands wanted = crew_.side_by_side();
     if (wanted.size() < 2) return;
     crew_.divide_memory(held_bytes(band_rows_), 1 / static_cast<double>(wanted.size()));
     std::ranges::copy_if(wanted, std::back_inserter(team_),
                          [&](Hand* hand) { return crew_.open(*hand); });
+    const auto& axis = tiling_->geometry(kY);
+    // A streamed halo shrinks from layer to layer.
+    for (Hand* hand : team_)
+      hand->pace.overlap_px =
+          axis.scaled(axis.halo_px()) * (hand->target.engine == "native" ? 1 : 2);
     if (team_.size() > 1) return;
     team_.clear();
     crew_.start_afresh();
   }
 
-  // All take ever wider pieces at once, while they'd finish them before the fastest could all the
-  // rest.
-  void try_together(Rect band, PixelSink& sink) {
-    std::mutex mutex;
-    std::vector<Range> undone;
-    Range left = band[kX];
-    double fastest = 0;
-    const auto next_piece = [&](const Hand& hand, int64_t width) {
-      const std::scoped_lock lock(mutex);
-      fastest = std::max(fastest, hand.pixels_per_second);
-      const double share = static_cast<double>(width) / static_cast<double>(left.size());
-      const bool is_late =
-          width > kPiece && hand.pixels_per_second < std::min(share, 1.0) * fastest;
-      const Range piece = Range{left.begin, left.begin + (is_late ? 0 : width)}.within(left);
-      left.begin += piece.size();
-      return piece;
-    };
-    each_at_once([&](Hand& hand) {
-      for (int64_t width = kPiece;; width *= 3) {
-        const Range piece = next_piece(hand, width);
-        if (piece.empty()) return;
-        if (crew_.work(hand, {band[kY], piece}, sink)) continue;
-        const std::scoped_lock lock(mutex);
-        return undone.push_back(piece);
-      }
-    });
-    undone.push_back(left);
-    for (const Range columns : undone) finish_alone({band[kY], columns}, sink);
-    std::erase_if(team_, [&](const Hand* hand) {
-      return hand->has_failed || hand->pixels_per_second < 0.05 * fastest;
-    });
-    std::ranges::stable_sort(team_, std::greater(), &Hand::pixels_per_second);
-  }
-
-  template <class Work>
-  void each_at_once(const Work& work) {
-    std::vector<std::future<void>> outcomes;
-    outcomes.reserve(team_.size());
-    for (Hand* hand : team_)
-      outcomes.push_back(std::async(std::launch::async, work, std::ref(*hand)));
-    for (std::future<void>& outcome : outcomes) outcome.get();
-  }
-
-  void finish_alone(Rect area, PixelSink& sink) {
-    while (!crew_.work(crew_.best(), area, sink)) {
-    }
-  }
-
-  // Widths change in coarse steps, since some engines compile for each shape.
-  void work_together(Rect band, PixelSink& sink) {
+  double team_speed() const {
     double speed = 0;
-    for (const Hand* hand : team_) speed += hand->pixels_per_second;
-    std::map<const Hand*, Rect> parts;
-    Range left = band[kX];
-    for (const Hand* hand : team_ | std::views::reverse) {
-      const auto fair =
-          std::llround(static_cast<double>(band[kX].size()) * hand->pixels_per_second / speed);
-      const int64_t width =
-          hand == team_.front() ? left.size() : std::min(left.size(), round_down(fair, kPiece / 2));
-      parts[hand] = {band[kY], Range{left.begin, left.begin + width}};
-      left.begin += width;
-    }
-    each_at_once([&](Hand& hand) { crew_.work(hand, parts.at(&hand), sink); });
-    for (const auto& [hand, part] : parts) {
-      if (hand->has_failed) finish_alone(part, sink);
-    }
+    for (const Hand* hand : team_) speed += hand->pace.work_per_second;
+    return speed;
   }
 
-  // The first band is a trial, and the second shows what the best does alone. The rest must do
-  // better.
-  void share(Rect area, WatchedSink& sink) {
-    BandSink quiet(sink);
-    const auto halo =
-        static_cast<double>(tiling_->geometry(kY).scaled(2 * tiling_->geometry(kY).halo_px()));
-    double alone = 0;
+  // All take growing pieces, until each has had one that was not its first; then the fastest has
+  // one alone. Keeps those that help, and returns its speed.
+  double try_out(Band& band) {
+    std::optional<double> together;
+    band.work(team_, [&](Dealer& dealer, const Pace& pace) -> std::optional<Rect> {
+      if (std::ranges::any_of(team_, [](const Hand* hand) { return hand->pace.pieces < 2; }))
+        return dealer.take(pace, pace.pieces < 2 ? 0 : 2 * pace.timed_work);
+      if (!together) together = team_speed();
+      return std::nullopt;
+    });
+    std::ranges::stable_sort(team_, std::greater(),
+                             [](const Hand* hand) { return hand->pace.work_per_second; });
+    const Pace& best = team_.front()->pace;
+    const int pieces = best.pieces;
+    band.work(std::span(team_).first(1), [&](Dealer& dealer, const Pace& pace) {
+      return pace.pieces > pieces || pace.is_resting ? std::nullopt
+                                                     : dealer.take(pace, 0.7 * pace.timed_work);
+    });
+    // So short a trial can only show that they get in each other's way.
+    if (together && *together < 0.85 * best.work_per_second) team_.resize(1);
+    std::erase_if(team_, [&](const Hand* hand) {
+      return hand->has_failed || hand->pace.work_per_second < 0.05 * best.work_per_second;
+    });
+    return best.work_per_second;
+  }
+
+  void share(Rect area, PixelSink& sink) {
+    std::optional<double> alone;
     for (const Range rows : cut(area[kY], band_rows_)) {
       std::erase_if(team_, [](const Hand* hand) { return hand->has_failed; });
       if (team_.size() < 2) return;
-      const Rect band{rows, area[kX]};
-      const auto cuts = static_cast<double>(rows.begin == 0 ? 3 * team_.size() : team_.size() - 1);
-      overlap_pixels_ +=
-          halo * (static_cast<double>(area[kX].size()) + cuts * static_cast<double>(rows.size()));
-      sink.await(rows.end);
-      if (rows.begin == 0) {
-        try_together(band, quiet);
-      } else if (alone == 0) {
-        finish_alone(band, quiet);
-        alone = crew_.best().pixels_per_second;
-      } else {
-        const double seconds = seconds_taken([&] { work_together(band, quiet); });
-        // Streaming on, without bands, is worth a little more.
-        const bool has_lost_one = std::ranges::any_of(team_, &Hand::has_failed);
-        if (static_cast<double>(rows.size() * area[kX].size()) / seconds < 1.05 * alone &&
-            !has_lost_one)
-          team_.pop_back();
-        plan_.method = "shared";
-      }
-      sink.finished(band);
+      const double start = now_seconds();
+      Band band({rows, area[kX]}, crew_, sink);
+      const bool is_first = !alone;
+      if (is_first) alone = try_out(band);
+      if (team_.size() > 1) plan_.method = "shared";
+      std::vector<Pace*> paces(team_.size());
+      std::ranges::transform(team_, paces.begin(), [](Hand* hand) { return &hand->pace; });
+      band.work(team_, [&](Dealer& dealer, Pace& pace) {
+        return dealer.take_share(pace, paces, now_seconds());
+      });
+      band.finish();
+      overlap_pixels_ += band.overlap_pixels();
+      // Streaming on, without bands, is worth a little more.
+      const double rate = Pace{}.work_of({rows, area[kX]}) / (now_seconds() - start);
+      if (!is_first && rate < 1.05 * alone.value() &&
+          std::ranges::none_of(team_, &Hand::has_failed))
+        team_.pop_back();
     }
   }
-
-  static constexpr int64_t kPiece = 128;
 
   PixelSource& source_;
   Crew crew_;
