@@ -57,10 +57,16 @@ void copy_from(const Array& array, size_t axis, const std::byte* from, std::byte
 
 }  // namespace
 
-Tensor tensor_of(const Array& array) {
+const std::byte* dense_data(const Array& array) {
   require_sound(array);
+  const bool is_aligned =
+      reinterpret_cast<uintptr_t>(array.data) % size_of(element_of(array.type)) == 0;
+  return is_aligned && dense_bytes(array, 0) ? static_cast<const std::byte*>(array.data) : nullptr;
+}
+
+Tensor tensor_of(const Array& array) {
   const ElementType type = element_of(array.type);
-  if (dense_bytes(array, 0) && reinterpret_cast<uintptr_t>(array.data) % size_of(type) == 0)
+  if (dense_data(array) != nullptr)
     return Tensor::view(type, array.shape, array.owner, const_cast<void*>(array.data));
   Tensor copy = Tensor::zeros(type, array.shape);
   std::byte* to = copy.data.get();

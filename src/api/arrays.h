@@ -7,7 +7,9 @@
 // The caller's arrays as tensors and as images. All throw UsageError.
 namespace flatout::api {
 
-// A view, unless the array has gaps or is misaligned.
+// Null, if the array has gaps or is misaligned.
+const std::byte* dense_data(const Array& array);
+// A view, if it has dense data.
 Tensor tensor_of(const Array& array);
 Array array_of(const Tensor& tensor);
 

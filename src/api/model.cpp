@@ -35,6 +35,7 @@ class ArrayReader : public image::Reader {
     info_ = api::info_of(image.type, image.shape);
   }
   void read(Range rows, std::byte* to) override { api::copy_rows(image_, rows, to); }
+  const std::byte* rows_in_memory() const override { return api::dense_data(image_); }
 
  private:
   const Array& image_;
@@ -42,10 +43,12 @@ class ArrayReader : public image::Reader {
 
 class ArrayWriter : public image::Writer {
  public:
-  void write(const image::ImageInfo& info, const image::NextRow& next_row) override {
+  std::byte* rows_in_memory(const image::ImageInfo& info) override {
     pixels = api::rows_for(info, info.size[kY]);
-    for (int64_t y = 0; y < info.size[kY]; ++y)
-      std::copy_n(next_row(), info.row_bytes(), pixels.data.get() + y * info.row_bytes());
+    return pixels.data.get();
+  }
+  void write(const image::ImageInfo& /*info*/, const image::NextRow& /*next_row*/) override {
+    throw std::logic_error("an array's rows are made in place");
   }
 
   Tensor pixels;

@@ -82,6 +82,8 @@ class Reader {
 
   // `rows` must follow those of the last call.
   virtual void read(Range rows, std::byte* to) = 0;
+  // All the rows, if they lie in memory, dense and aligned, and so need no reading.
+  virtual const std::byte* rows_in_memory() const { return nullptr; }
 
  protected:
   // Makes `info_` that of the selection's region, which starts at `origin_`. Throws Error if it
@@ -145,6 +147,8 @@ class Writer {
   // Once for each page. Returns when all is written, but doesn't commit. Throws Error, or what
   // `next_row` throws.
   virtual void write(const ImageInfo& info, const NextRow& next_row) = 0;
+  // If the page ends up in memory, its dense rows, which may be filled instead of calling write().
+  virtual std::byte* rows_in_memory(const ImageInfo& /*info*/) { return nullptr; }
 };
 
 // `file` must outlive it.

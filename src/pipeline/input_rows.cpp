@@ -24,10 +24,16 @@ InputRows::InputRows(std::unique_ptr<image::Reader> reader, std::filesystem::pat
       reopen_(std::move(reopen)),
       carries_alpha_(carries_alpha),
       stop_(std::move(stop)),
-      strips_(info_.size[kY], row_bytes()),
+      strips_(make_strips()),
       working_bytes_(reader_->working_bytes() + strips_.spare_bytes() +
                      (marks_hidden() ? filler_bytes(info_) : 0)) {
   start();
+}
+
+// Only a filler would write to the reader's own rows.
+Strips InputRows::make_strips() const {
+  return {info_.size[kY], row_bytes(),
+          marks_hidden() ? nullptr : const_cast<std::byte*>(reader_->rows_in_memory())};
 }
 
 void InputRows::start() {
@@ -42,7 +48,7 @@ void InputRows::decode(CodecThread& thread) {
       const auto lock = thread.wait([&] { return has_room(); });
       rows = strips_.extend();
     }
-    if (!filler) reader_->read(rows, strips_.row(rows.begin));
+    if (!filler && !strips_.is_whole()) reader_->read(rows, strips_.row(rows.begin));
     for (int64_t y = rows.begin; y < rows.end; ++y) {
       if (filler) filler->read(strips_.row(y), strips_.row(y) + info_.row_bytes());
       if (info_.type == image::SampleType::kFloat32) refuse_non_finite(y);
@@ -89,12 +95,12 @@ void InputRows::rewind() {
   });
   if (has_all) return;
   thread_.reset();
-  strips_ = {info_.size[kY], row_bytes()};
   wanted_end_ = decoded_end_ = 0;
   reader_.reset();
   reader_ = reopen_();
   if (reader_->info().size != info_.size || reader_->info().pixel_bytes() != info_.pixel_bytes())
     throw Error("{}: has changed since the run began", path_.string());
+  strips_ = make_strips();
   start();
 }
 

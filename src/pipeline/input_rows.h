@@ -39,6 +39,7 @@ class InputRows {
 
  private:
   bool marks_hidden() const { return carries_alpha_ || info_.metadata.nodata; }
+  Strips make_strips() const;
   void start();
   void decode(CodecThread& thread);
   bool has_room() const {

@@ -21,7 +21,11 @@ void mark_missing(Sample* samples, int64_t stride, const std::vector<bool>& miss
 }  // namespace
 
 OutputRows::OutputRows(image::Writer& writer, image::ImageInfo info, const std::stop_token& stop)
-    : info_(std::move(info)), strips_(info_.size[kY], info_.row_bytes()), thread_(stop) {
+    : info_(std::move(info)),
+      strips_(info_.size[kY], info_.row_bytes(), writer.rows_in_memory(info_)),
+      is_closed_(strips_.is_whole()),
+      thread_(stop) {
+  if (is_closed_) return;
   thread_.start([this, &writer] {
     writer.write(info_, [this] { return next_row(); });
     thread_.update([&] { return is_closed_ = true; });
@@ -42,7 +46,8 @@ void OutputRows::await(int64_t row_end) {
   // A slow encoder holds the engine back, rather than the rows piling up.
   most_unfinished_rows_ = std::max(most_unfinished_rows_, row_end - whole_end_);
   const auto lock = thread_.wait([&] {
-    return row_end - strips_.held().begin <= most_unfinished_rows_ + strips_.slack_rows();
+    return strips_.is_whole() ||
+           row_end - strips_.held().begin <= most_unfinished_rows_ + strips_.slack_rows();
   });
   while (strips_.held().end < row_end) strips_.extend();
 }

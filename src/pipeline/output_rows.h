@@ -34,7 +34,7 @@ class OutputRows {
   int64_t whole_end_ = 0;
   int64_t encoded_end_ = 0;
   int64_t most_unfinished_rows_ = 0;
-  bool is_closed_ = false;
+  bool is_closed_;
   std::mutex losses_mutex_;
   Losses losses_;
   CodecThread thread_;
