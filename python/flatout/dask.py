@@ -4,12 +4,14 @@ import functools
 import math
 import os
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, cast
 
 import dask.array
 import numpy as np
+from dask.base import tokenize
 from dask.delayed import Delayed, delayed
+from dask.highlevelgraph import HighLevelGraph
 from numpy.typing import NDArray
 
 import flatout
@@ -57,16 +59,42 @@ def _one_pixel(model: flatout.Model, bands: NDArray[Any], channels_first: bool) 
     return model.run_image(bands[None, None])
 
 
+def _near(at: int, count: int) -> range:
+    return range(max(at - 1, 0), min(at + 2, count))
+
+
 def _run_block(
-    block: NDArray[Any],
+    chunks: list[list[NDArray[Any]]],
+    place: tuple[int, int],
+    *,
     recipe: tuple[str, int, Texts],
-    margins: tuple[int, int],
+    halo: int,
+    margins: tuple[int, ...],
     sizes: list[tuple[int, ...]],
-    block_id: tuple[int, ...],
 ) -> NDArray[Any]:
+    """The result of the chunk at `place`, from it and those around it."""
+    parts = (slice(-halo, None), slice(None), slice(halo))
+    downs, acrosses = (parts[at == 0 :] for at in place)
+    block = np.concatenate(
+        [
+            np.concatenate([each[down, part] for each, part in zip(row, acrosses, strict=False)], 1)
+            for row, down in zip(chunks, downs, strict=False)
+        ]
+    )
+    top, left = (margin if at > 0 else 0 for margin, at in zip(margins, place, strict=True))
     result = _model(*recipe).run_image(block)
-    top, left = (margin if at > 0 else 0 for margin, at in zip(margins, block_id, strict=False))
-    return result[top : top + sizes[0][block_id[0]], left : left + sizes[1][block_id[1]]]
+    return result[top : top + sizes[0][place[0]], left : left + sizes[1][place[1]]]
+
+
+def _blocks(pixels: dask.array.Array, run: Callable[..., NDArray[Any]]) -> tuple[str, Any]:
+    """One task for each chunk. dask.array.overlap has ten, which keep the scheduler busy."""
+    rows, columns, _ = pixels.numblocks
+    name = f"flatout-{tokenize(pixels, run)}"
+    tasks = {}
+    for y, x in np.ndindex(rows, columns):
+        around = [[(pixels.name, i, j, 0) for j in _near(x, columns)] for i in _near(y, rows)]
+        tasks[name, y, x, 0] = (functools.partial(run, place=(y, x)), around)
+    return name, HighLevelGraph.from_collections(name, tasks, dependencies=[pixels])
 
 
 def map_image(
@@ -113,14 +141,12 @@ def map_image(
 
     recipe = _recipe(model, options)
     sample = _one_pixel(_model(*recipe), np.arange(bands, dtype=pixels.dtype), channels_first)
-    depth = {axis: halo if len(cuts[axis]) > 1 else 0 for axis in (0, 1)}
-    blocks = dask.array.overlap.overlap(pixels.rechunk((*cuts, bands)), depth, boundary="none")
     margins = tuple(round(halo * scale) for scale in scales)
-    result = blocks.map_blocks(
-        functools.partial(_run_block, recipe=recipe, margins=margins, sizes=sizes),
-        chunks=(*sizes, sample.shape[2:]),
-        meta=sample[:0, :0],
+    name, graph = _blocks(
+        pixels.rechunk((*cuts, bands)),
+        functools.partial(_run_block, recipe=recipe, halo=halo, margins=margins, sizes=sizes),
     )
+    result = dask.array.Array(graph, name, (*sizes, sample.shape[2:]), meta=sample[:0, :0])
     if given.ndim == 2 and sample.shape[2] == 1:
         result = result[..., 0]
     elif channels_first:

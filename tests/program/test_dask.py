@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import zarr
 
-import test_global_operators as with_globals
+from global_networks import around, instance_norm
 from networks import denoiser
 from program import EXAMPLE, ROOT
 from random_graphs import RandomGraph
@@ -33,7 +33,7 @@ def test_any_chunks_of_any_graph_give_the_whole_image_result(flatout, seed):
 
 
 def test_what_chunks_cannot_give_exactly_is_refused(flatout):
-    model = flatout.folder / flatout.model(with_globals.around(with_globals.instance_norm))
+    model = flatout.folder / flatout.model(around(instance_norm))
     with pytest.raises(library.Error, match="InstanceNormalization"):
         on_dask.map_image(model, noise(64, 64))
     with pytest.raises(library.Error, match="Resize"):
