@@ -1,8 +1,8 @@
 """What scripts/gpu-check runs. A part that fails is recorded, and the others go on."""
 
 import argparse
+import itertools
 import json
-import os
 import shutil
 import tempfile
 import time
@@ -22,18 +22,26 @@ IS_REHEARSAL = DEVICE == "cpu"
 TARGET = "native:cpu" if IS_REHEARSAL else "native:cuda"
 SIZES = [(96, 128, 3)] if IS_REHEARSAL else [(4000, 6000, 3), (8000, 12000, 3)]
 MOST_SECONDS = 420
+TILINGS = 6
 Record = dict[str, Any]
 
 
+def targets() -> list[str]:
+    """One for each family of convolution kernels, which a trial of speed might never choose."""
+    names = ["cudnn", *(f"tensor_cores{tiling}" for tiling in range(TILINGS))]
+    return [TARGET] if IS_REHEARSAL else [f"{TARGET},kernels={name}" for name in names]
+
+
 def exactness() -> Record:
-    def error(model: Path) -> float:
+    def error(model: Path, target: str) -> float:
         bands = flatout("inspect", model)["inputs"][0]["shape"][1]
-        cuts: list[Record] = [{}, {"tile": "64x48"}]
-        return max(in_memory(model, (152, 204, bands), "error", on=TARGET, **cut) for cut in cuts)
+        cuts: list[Record] = [{"on": TARGET}, {"on": target, "tile": "64x48"}]
+        return max(in_memory(model, (152, 204, bands), "error", **cut) for cut in cuts)
 
     models = sorted(MODELS.glob("small/*.onnx"))
-    with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
-        errors = dict(zip((model.stem for model in models), pool.map(error, models), strict=True))
+    with ThreadPoolExecutor(min(8, CORES)) as pool:
+        found = pool.map(error, models, itertools.cycle(targets()))
+        errors = dict(zip((model.stem for model in models), found, strict=True))
     for name in ("unet32", "compact64"):
         errors[name] = in_memory(MODELS / f"{name}.onnx", SIZES[0], "error", on=TARGET, memory="6G")
     return {"passed": max(errors.values()) <= 1e-4, "errors": errors}

@@ -62,9 +62,10 @@ class Backend {
 struct GpuRequest {
   int index = 0;
   std::string precision;
-  int threads = 1;  // That move pixels to and from its buffers.
+  int threads = 1;      // That move pixels to and from its buffers.
+  std::string kernels;  // How the names of the convolutions that it should prefer begin.
 };
-// Throws Error.
+// Throws Error or UsageError.
 using OpenGpu = void(const GpuRequest&, std::shared_ptr<Backend>& backend);
 inline constexpr const char* kOpenGpu = "flatout_open_gpu";
 

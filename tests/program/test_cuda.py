@@ -43,7 +43,7 @@ def test_without_a_gpu_it_is_listed_and_refused_with_the_cause(flatout, monkeypa
 
 @pytest.mark.parametrize("seed", range(40))
 def test_any_cut_of_any_graph_is_exact(flatout, simulator, seed):
-    simulator("eager" if seed % 4 == 0 else "")
+    simulator(("eager" if seed % 4 == 0 else "") + (" turing" if seed % 3 == 0 else ""))
     net = RandomGraph(seed)
     pixels = noise(net.pick(1, 5, 33, 47), net.pick(1, 16, 33), net.bands, seed)
     expected = whole(net.proto, pixels, net.scale, net.multiple, net.trim, net.least)
@@ -162,7 +162,13 @@ def test_bench_takes_it_only_when_asked_and_times_its_copies_and_layers(flatout,
         "accelerator",
     )
     assert min(result["copy_in_ms"], result["copy_out_ms"]) > 0
-    assert sum(layer["kernel"].startswith("cudnn") for layer in result["profile"]["layers"]) == 2
+    assert (
+        sum(
+            layer["kernel"].startswith(("cudnn", "tensor_cores"))
+            for layer in result["profile"]["layers"]
+        )
+        == 2
+    )
     assert json.loads((flatout.folder / "trace.json").read_text())
 
 

@@ -92,9 +92,8 @@ struct Problem {
         total += static_cast<float>(pixel[c]) * static_cast<float>(filter[c]);
     }
     // Without CUDNN_FMA_MATH, floats are rounded to TF32.
-    if (x.type == CUDNN_DATA_FLOAT && convolution.math != CUDNN_FMA_MATH)
-      total = std::bit_cast<float>(std::bit_cast<uint32_t>(total) & ~0x1fffU);
-    return simulator::is_told("wrong") ? 1.1F * total : total;
+    return simulator::as_summed(total,
+                                x.type == CUDNN_DATA_FLOAT && convolution.math != CUDNN_FMA_MATH);
   }
 
   // `bias` and `rectifies` are for the fused call, which also reads what it overwrites.

@@ -14,6 +14,9 @@ void enqueue(cudaStream_t stream, std::function<void()> work);
 // Whether FLATOUT_SIMULATOR has this word.
 bool is_told(std::string_view word);
 
+// A convolution's sum, as the device gives it.
+float as_summed(float exact, bool is_tf32);
+
 // Ends the process: real hardware would give wrong values, or none.
 void require(bool holds, const char* rule);
 

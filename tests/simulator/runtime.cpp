@@ -94,6 +94,12 @@ bool is_told(std::string_view word) {
   return flatout::contains(words, word);
 }
 
+float as_summed(float exact, bool is_tf32) {
+  const float sum =
+      is_tf32 ? std::bit_cast<float>(std::bit_cast<uint32_t>(exact) & ~0x1fffU) : exact;
+  return is_told("wrong") ? 1.1F * sum : sum;
+}
+
 void require(bool holds, const char* rule) {
   if (holds) return;
   std::cerr << "simulator: " << rule << '\n';
@@ -142,7 +148,7 @@ cudaError_t cudaSetDevice(int /*index*/) { return cudaSuccess; }
 
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int /*index*/) {
   std::ranges::copy("Simulated GPU", properties->name);
-  properties->major = 9;
+  properties->major = simulator::is_told("turing") ? 7 : 9;
   return cudaSuccess;
 }
 

@@ -52,7 +52,7 @@ void check_target(const Target& target) {
     target.allow_only({"simd"});
     kernels_for(target);
   } else if (target.device == "cuda") {
-    target.allow_only({"gpu"});
+    target.allow_only({"gpu", "kernels"});
     gpu_of(target);
     if (target.precision() == "int8")
       throw UsageError("native:cuda has fp32, tf32, fp16 and bf16, but no int8");
@@ -64,11 +64,15 @@ void check_target(const Target& target) {
 std::shared_ptr<stream::Backend> open_backend(const Target& target, int threads) {
   if (target.device == "cpu") return stream::cpu::make_backend(kernels_for(target), threads);
   // They only copy rows, and more would only share the memory's bandwidth.
-  constexpr int kMostThreads = 4;
+  constexpr int kMostThreads = 8;
   stream::OpenGpu* const open = load_module();
   std::shared_ptr<stream::Backend> backend;
   try {
-    open({gpu_of(target), precision_of(target), std::min(threads, kMostThreads)}, backend);
+    open({gpu_of(target), precision_of(target), std::min(threads, kMostThreads),
+          target.option("kernels").value_or("")},
+         backend);
+  } catch (const UsageError&) {
+    throw;
   } catch (const Error& error) {
     throw Unavailable(error.what(), "native:cuda needs an NVIDIA GPU and its driver");
   }

@@ -1,4 +1,7 @@
+#include <fmt/ranges.h>
+
 #include "stream/cuda/executor.h"
+#include "stream/cuda/tensor_cores.h"
 
 namespace flatout::stream::cuda {
 namespace {
@@ -8,8 +11,17 @@ ElementType element_for(const std::string& precision) {
   return precision == "bf16" ? ElementType::kBfloat16 : ElementType::kFloat32;
 }
 
+void require_known(const std::string& kernels) {
+  std::vector<std::string> names{"cudnn", "tensor_cores"};
+  for (int tiling = 0; tiling < kTilings; ++tiling)
+    names.push_back(fmt::format("tensor_cores{}", tiling));
+  if (!kernels.empty() && std::ranges::count(names, kernels) == 0)
+    throw UsageError("native:cuda has no kernels={}; it has {}", kernels, fmt::join(names, ", "));
+}
+
 // Makes it the current one.
-std::string open_gpu(const GpuRequest& request) {
+cudaDeviceProp open_gpu(const GpuRequest& request) {
+  require_known(request.kernels);
   int count = 0;
   check(cudaGetDeviceCount(&count), "find a GPU");
   if (request.index >= count)
@@ -17,18 +29,15 @@ std::string open_gpu(const GpuRequest& request) {
   check(cudaSetDevice(request.index), "select the GPU");
   cudaDeviceProp properties{};
   check(cudaGetDeviceProperties(&properties, request.index), "describe the GPU");
-  constexpr int kAmpere = 8;
-  if ((request.precision == "tf32" || request.precision == "bf16") && properties.major < kAmpere)
-    throw Error("{} has no {}", properties.name, request.precision);
-  return properties.name;
+  return properties;
 }
 
 class CudaBackend : public Backend {
  public:
   explicit CudaBackend(const GpuRequest& request)
-      : gpu_(request.index), name_(open_gpu(request)), device_(request) {}
+      : gpu_(request.index), device_(request, open_gpu(request)) {}
 
-  std::string device_name() const override { return name_; }
+  std::string device_name() const override { return device_.name; }
   double speed() const override { return 1; }
 
   // The host's rows and the device's buffers come out of one sum, so the limit holds for each.
@@ -69,17 +78,21 @@ class CudaBackend : public Backend {
 
  private:
   int gpu_;
-  std::string name_;
   Device device_;
 };
 
 }  // namespace
 
-Device::Device(const GpuRequest& request)
-    : precision(request.precision),
+Device::Device(const GpuRequest& request, const cudaDeviceProp& properties)
+    : name(properties.name),
+      is_ampere_or_later(properties.major >= 8),
+      precision(request.precision),
+      kernels(request.kernels),
       element(element_for(precision)),
       cudnn("start", cudnnCreate),
       bus(stream, stopwatch, request.threads) {
+  if ((precision == "tf32" || precision == "bf16") && !is_ampere_or_later)
+    throw Error("{} has no {}", name, precision);
   check(cudnnSetStream(cudnn, stream), "take a stream");
   tallies.assign(std::vector<Losses>(kTallies), stream);
   if (element == ElementType::kFloat16) overflow.assign(std::vector{0}, stream);

@@ -42,11 +42,17 @@ FLATOUT_BODY Values load(const View& view, Place at) {
 }
 
 template <class Element>
-FLATOUT_BODY void store(const Values& values, const View& view, Place at) {
+FLATOUT_BODY Pack<Element> rounded(const Values& values) {
   Pack<Element> pack{};
-  for (int i = 0; i < kPack; ++i)
-    pack.lanes[i] = static_cast<Element>(at.depth * kPack + i < view.channels ? values[i] : 0.0F);
-  pack_at<Element>(view, at) = pack;
+  for (int i = 0; i < kPack; ++i) pack.lanes[i] = static_cast<Element>(values[i]);
+  return pack;
+}
+
+template <class Element>
+FLATOUT_BODY void store(Values values, const View& view, Place at) {
+  const auto channels = static_cast<int32_t>(view.channels - at.depth * kPack);
+  for (int i = 0; i < kPack; ++i) values[i] = i < channels ? values[i] : 0;
+  pack_at<Element>(view, at) = rounded<Element>(values);
 }
 
 FLATOUT_BODY bool is_finite(float value) { return fabsf(value) <= FLT_MAX; }

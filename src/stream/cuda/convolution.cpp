@@ -1,16 +1,15 @@
-// Convolution by cuDNN, channels last, in whichever of its ways measures fastest.
+// A convolution, in whichever of its ways measures fastest.
 
 #include <bit>
 
-#include "stream/cuda/filters.h"
-#include "stream/cuda/layers.h"
+#include "stream/cuda/convolver.h"
 
 namespace flatout::stream::cuda {
 namespace {
 
 struct Way {
-  cudnnConvolutionFwdAlgo_t algorithm{};
-  bool is_fused = false;  // cuDNN adds the bias and rectifies too.
+  size_t convolver = 0;
+  int number = 0;
 };
 
 struct Kept {
@@ -18,239 +17,87 @@ struct Kept {
   std::map<std::vector<int64_t>, Way> ways;
 };
 
-struct TensorDescriptor : Owned<cudnnTensorDescriptor_t, cudnnDestroyTensorDescriptor> {
-  TensorDescriptor() : Owned("make a descriptor", cudnnCreateTensorDescriptor) {}
-
-  void set(cudnnDataType_t type, int64_t channels, int64_t rows, int64_t columns) const {
-    check(cudnnSetTensor4dDescriptor(*this, CUDNN_TENSOR_NHWC, type, 1, static_cast<int>(channels),
-                                     static_cast<int>(rows), static_cast<int>(columns)),
-          "describe a tensor");
-  }
-};
-
-// As against a failure of the device.
-bool is_refusal(cudnnStatus_t status) {
-  const auto category = CUDNN_STATUS_CATEGORY(status);
-  return category == CUDNN_STATUS_NOT_SUPPORTED || category == CUDNN_STATUS_BAD_PARAM;
-}
-
 class Convolution : public Layer {
  public:
   explicit Convolution(const LayerSpec& spec) : Layer(spec), layout_(stages(), stage()) {
     if (!device().convolutions.has_value()) device().convolutions = std::make_shared<Kept>();
     kept_ = std::any_cast<std::shared_ptr<Kept>>(device().convolutions);
-    for (const float slope : {0.0F, 1.0F}) {
-      const auto count = std::ranges::count(stage().channels, slope, &ConvChannel::slope);
-      if (count == std::ssize(stage().channels) && !spreads()) fused_slope_ = slope;
-    }
+    convolvers_.push_back(make_cudnn_convolver(*this, layout_));
+    if (auto own = make_tensor_core_convolver(*this, layout_))
+      convolvers_.push_back(std::move(own));
   }
 
   double weight_bytes() const override {
-    return static_cast<double>(layout_.weight_count() * size_of(device().element));
+    double bytes = 0;
+    for (const auto& convolver : convolvers_) bytes += convolver->weight_bytes();
+    return bytes;
   }
-  std::string kernel_name() const override {
-    return fmt::format("cudnn_algorithm{}{}", static_cast<int>(way_.algorithm),
-                       way_.is_fused ? "_fused" : "");
-  }
+  std::string kernel_name() const override { return name_of(way_); }
 
   void load() override {
     Layer::load();
     const auto same = std::ranges::find(kept_->filters, layout_, &Filters::layout);
-    filters_ =
-        same != kept_->filters.end() ? &*same : &kept_->filters.emplace_back(layout_, device());
-    const auto& [down, across] = conv().window;
-    check(cudnnSetFilter4dDescriptor(
-              weights_, type(), CUDNN_TENSOR_NHWC, static_cast<int>(layout_.outputs()),
-              static_cast<int>(layout_.inputs() / layout_.groups()), static_cast<int>(down.kernel),
-              static_cast<int>(across.kernel)),
-          "describe a filter");
-    bias_.set(type(), layout_.outputs(), 1, 1);
-    const auto mode = fused_slope_ == 0.0F ? CUDNN_ACTIVATION_RELU : CUDNN_ACTIVATION_IDENTITY;
-    check(cudnnSetActivationDescriptor(activation_, mode, CUDNN_NOT_PROPAGATE_NAN, 0),
-          "describe an activation");
+    Filters& filters =
+        same != kept_->filters.end() ? *same : kept_->filters.emplace_back(layout_, device());
+    for (const auto& convolver : convolvers_) convolver->load(filters);
   }
 
   void run(Rect area) override {
-    const Rect own{area[kY].coarser(stage().block[kY]), area[kX].coarser(stage().block[kX])};
-    const bool needs_scratch = spreads() || !padding_in_place(own);
-    for (const Range rows : cut(own[kY], needs_scratch ? rows_in_scratch(own[kX]) : own[kY].size()))
-      run_piece({rows, own[kX]});
-  }
-
- private:
-  // One call's tensors.
-  struct Call {
-    Rect area;  // Of the stage.
-    const std::byte* input;
-    View result;
-    std::byte* output;
-  };
-
-  const graph::Conv& conv() const { return std::get<graph::Conv>(stage().op); }
-  bool spreads() const { return stage().block != Size{1, 1}; }
-  cudnnDataType_t type() const {
-    if (device().element == ElementType::kFloat32) return CUDNN_DATA_FLOAT;
-    return device().element == ElementType::kFloat16 ? CUDNN_DATA_HALF : CUDNN_DATA_BFLOAT16;
-  }
-
-  // With the padding.
-  Range reach(Axis axis, Range own) const {
-    const graph::Window& window = conv().window[axis];
-    return {window.source(own.begin, 0), window.source(own.end - 1, window.kernel - 1) + 1};
-  }
-
-  int64_t rows_in_scratch(Range columns) const {
-    const graph::Window& down = conv().window[kY];
-    const int64_t elements = Device::kScratchBytes / size_of(device().element);
-    const int64_t input_rows = elements / (reach(kX, columns).size() * layout_.inputs());
-    return std::max<int64_t>(1, std::min((input_rows - down.span()) / down.stride + 1,
-                                         elements / (columns.size() * layout_.outputs())));
-  }
-
-  // cuDNN pads both sides alike. If that makes the source's own rows the input, by how many
-  // columns.
-  std::optional<int64_t> padding_in_place(Rect own) const {
-    const Source source = stage().sources.front();
-    const graph::Window& across = conv().window[kX];
-    const Range held = device().rings[source.stage].columns();
-    const Range wanted = reach(kX, own[kX]);
-    const int64_t padding = held.begin - wanted.begin;
-    const bool suits =
-        stage().sources.size() == 1 && !source.doubled &&
-        Range{0, stage().input_size[kY]}.contains(reach(kY, own[kY])) &&
-        Range{0, across.span()}.contains(padding) &&
-        (wanted.end <= held.end || held.end == stage().input_size[kX]) &&
-        floor_div(held.size() + 2 * padding - across.span(), across.stride) + 1 == own[kX].size();
-    return suits ? std::optional(padding) : std::nullopt;
-  }
-
-  View scratch(DeviceMemory& memory, Rect area, int64_t channels) const {
-    const int64_t bytes = area[kY].size() * area[kX].size() * channels * size_of(device().element);
-    return {device().reserve(memory, std::max(bytes, Device::kScratchBytes)),
-            {area[kY].begin, area[kX].begin},
-            area[kX].size(),
-            channels / kPack,
-            channels};
-  }
-
-  // Joins the sources, doubles them and pads them, all in one copy.
-  View gather(Rect wanted, Rect area) const {
-    const View to = scratch(device().gathered, wanted, layout_.inputs());
-    const Rect valid{stage().input_for(kY, area[kY]), stage().input_for(kX, area[kX])};
-    int64_t first_pack = 0;
-    for (size_t i = 0; i < stage().sources.size(); first_pack += in(i++).packs)
-      device().run(Gather{in(i), valid, stage().sources[i].doubled, to, first_pack}, wanted,
-                   in(i).packs);
-    return to;
-  }
-
-  void run_piece(Rect own) {
-    Rect area = own;
-    for (const Axis axis : kAxes)
-      area[axis] = {own[axis].begin * stage().block[axis], own[axis].end * stage().block[axis]};
-    const Rect wanted{reach(kY, own[kY]), reach(kX, own[kX])};
-    const std::optional<int64_t> padding = padding_in_place(own);
-    const View input = padding ? in() : gather(wanted, area);
-    const View result = spreads() ? scratch(device().blocks, own, layout_.outputs()) : out();
-    input_.set(type(), layout_.inputs(), wanted[kY].size(), input.width);
-    output_.set(type(), layout_.outputs(), own[kY].size(), own[kX].size());
-    describe(padding.value_or(0));
-    const Call call{area, device().row_of(input, wanted[kY].begin), result,
-                    device().row_of(result, own[kY].begin)};
-
-    // Steps of about one size share a choice, for as long as cuDNN takes it.
-    const auto& [down, across] = conv().window;
-    const auto pixels = static_cast<uint64_t>(own[kY].size() * own[kX].size());
-    const std::vector<int64_t> kind{layout_.inputs(),
-                                    layout_.outputs(),
-                                    layout_.groups(),
-                                    down.kernel,
-                                    down.stride,
-                                    down.dilation,
-                                    across.kernel,
-                                    across.stride,
-                                    across.dilation,
-                                    conv().must_round_locally ? 1 : 0,
-                                    std::llround(fused_slope_.value_or(-1)),
-                                    static_cast<int64_t>(std::bit_width(pixels) / 2)};
+    const std::vector<int64_t> kind = kind_of(area);
     const auto known = kept_->ways.find(kind);
     if (known != kept_->ways.end()) {
       way_ = known->second;
-      if (attempt(way_, call)) return;
+      if (attempt(way_, area)) return;
     }
-    way_ = fastest(call);
+    way_ = fastest(area);
     kept_->ways[kind] = way_;
-    if (!attempt(way_, call)) throw Error("cuDNN has no way to run {}", stage().origin.describe());
+    if (!attempt(way_, area)) throw Error("cuDNN has no way to run {}", stage().origin.describe());
   }
 
-  void describe(int64_t padding) const {
-    const auto& [down, across] = conv().window;
-    check(cudnnSetConvolution2dDescriptor(
-              convolution_, 0, static_cast<int>(padding), static_cast<int>(down.stride),
-              static_cast<int>(across.stride), static_cast<int>(down.dilation),
-              static_cast<int>(across.dilation), CUDNN_CROSS_CORRELATION, CUDNN_DATA_FLOAT),
-          "describe a convolution");
-    check(cudnnSetConvolutionGroupCount(convolution_, static_cast<int>(layout_.groups())),
-          "describe a convolution");
-    // Any other setting lets it round floats to TF32.
-    check(cudnnSetConvolutionMathType(
-              convolution_, device().precision == "fp32" ? CUDNN_FMA_MATH : CUDNN_TENSOR_OP_MATH),
-          "set the precision");
+ private:
+  // Like layers share a choice, for steps of about one size, and for as long as it takes them.
+  std::vector<int64_t> kind_of(Rect area) const {
+    const auto pixels = static_cast<uint64_t>(area[kY].size() * area[kX].size());
+    std::vector<int64_t> kind{layout_.inputs(),
+                              layout_.outputs(),
+                              layout_.groups(),
+                              std::ssize(stage().sources),
+                              stage().block[kY],
+                              stage().block[kX],
+                              static_cast<int64_t>(std::bit_width(pixels) / 2)};
+    for (const graph::Window& window : layout_.conv().window)
+      kind.insert(kind.end(), {window.kernel, window.stride, window.dilation});
+    for (const auto& convolver : convolvers_) kind.push_back(convolver->way_count());
+    return kind;
   }
 
-  // Queues the convolution and all that follows it in the stage, unless cuDNN refuses.
-  bool attempt(Way way, const Call& call) const {
-    size_t bytes = 0;
-    cudnnStatus_t status = cudnnGetConvolutionForwardWorkspaceSize(
-        device().cudnn, input_, weights_, convolution_, output_, way.algorithm, &bytes);
-    if (is_refusal(status) || bytes > Device::kScratchBytes) return false;
-    check(status, "size its workspace");
-    void* const workspace = device().reserve(device().workspace, Device::kScratchBytes);
-    const float one = 1;
-    const float zero = 0;
-    status = way.is_fused ? cudnnConvolutionBiasActivationForward(
-                                device().cudnn, &one, input_, call.input, weights_,
-                                filters_->weights.data(), convolution_, way.algorithm, workspace,
-                                Device::kScratchBytes, &zero, output_, call.output, bias_,
-                                filters_->fused_bias.data(), activation_, output_, call.output)
-                          : cudnnConvolutionForward(
-                                device().cudnn, &one, input_, call.input, weights_,
-                                filters_->weights.data(), convolution_, way.algorithm, workspace,
-                                Device::kScratchBytes, &zero, output_, call.output);
-    if (is_refusal(status)) return false;
-    check(status, "run " + stage().origin.describe());
-    complete(call.area, way.is_fused ? Complete{call.result}
-                                     : Complete{call.result,
-                                                {},
-                                                stage().block,
-                                                filters_->bias.data<float>(),
-                                                filters_->slope.data<float>()});
-    return true;
+  bool attempt(Way way, Rect area) const {
+    return convolvers_[way.convolver]->attempt(way.number, area);
   }
 
-  // cuDNN's own search would also try other precisions, and knows nothing of what follows. Fourier
-  // transforms are left out, because they round too coarsely.
+  std::string name_of(Way way) const { return convolvers_[way.convolver]->name_of(way.number); }
+
+  // Those that the user asked for, if it has any.
   std::vector<Way> ways() const {
-    std::vector<Way> ways{{CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM},
-                          {CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM},
-                          {CUDNN_CONVOLUTION_FWD_ALGO_GEMM}};
-    if (fused_slope_) ways.push_back({CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM, true});
-    if (conv().must_round_locally || device().element != ElementType::kFloat32) return ways;
-    for (const auto algorithm :
-         {CUDNN_CONVOLUTION_FWD_ALGO_WINOGRAD, CUDNN_CONVOLUTION_FWD_ALGO_WINOGRAD_NONFUSED}) {
-      if (conv().taps() == 9) ways.push_back({algorithm});
+    std::vector<Way> all;
+    std::vector<Way> asked;
+    for (size_t i = 0; i < convolvers_.size(); ++i) {
+      for (int number = 0; number < convolvers_[i]->way_count(); ++number) {
+        if (name_of(all.emplace_back(i, number)).starts_with(device().kernels))
+          asked.push_back(all.back());
+      }
     }
-    return ways;
+    return asked.empty() ? all : asked;
   }
 
-  Way fastest(const Call& call) const {
+  Way fastest(Rect area) const {
     std::pair<double, Way> best{INFINITY, {}};
     for (const Way way : ways()) {
       // The first call loads its kernels.
-      if (!attempt(way, call)) continue;
+      if (!attempt(way, area)) continue;
       double seconds = 0;
       Stopwatch stopwatch;
-      stopwatch.time(device().stream, &seconds, [&] { attempt(way, call); });
+      stopwatch.time(device().stream, &seconds, [&] { attempt(way, area); });
       stopwatch.settle();
       if (seconds < best.first) best = {seconds, way};
     }
@@ -259,19 +106,8 @@ class Convolution : public Layer {
 
   FilterLayout layout_;
   std::shared_ptr<Kept> kept_;
-  const Filters* filters_ = nullptr;
-  std::optional<float> fused_slope_;  // If all channels have one that cuDNN has.
+  std::vector<std::unique_ptr<Convolver>> convolvers_;
   Way way_;
-
-  TensorDescriptor input_;
-  TensorDescriptor output_;
-  TensorDescriptor bias_;
-  Owned<cudnnFilterDescriptor_t, cudnnDestroyFilterDescriptor> weights_{
-      "make a descriptor", cudnnCreateFilterDescriptor};
-  Owned<cudnnConvolutionDescriptor_t, cudnnDestroyConvolutionDescriptor> convolution_{
-      "make a descriptor", cudnnCreateConvolutionDescriptor};
-  Owned<cudnnActivationDescriptor_t, cudnnDestroyActivationDescriptor> activation_{
-      "make a descriptor", cudnnCreateActivationDescriptor};
 };
 
 }  // namespace

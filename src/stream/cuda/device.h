@@ -22,7 +22,7 @@ struct Ring {
 struct Device {
   static constexpr int64_t kScratchBytes = 48 * kMegabyte;
 
-  explicit Device(const GpuRequest& request);
+  Device(const GpuRequest& request, const cudaDeviceProp& properties);
 
   void run(const Task& task, Rect area, int64_t depth) const {
     check(launch(task, element, area, depth, stream), "start a kernel");
@@ -37,7 +37,10 @@ struct Device {
     return memory.data();
   }
 
+  std::string name;
+  bool is_ampere_or_later;
   std::string precision;
+  std::string kernels;
   ElementType element;
   Stream stream;
   Owned<cudnnHandle_t, cudnnDestroy> cudnn;

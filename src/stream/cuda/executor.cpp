@@ -11,7 +11,7 @@ ConvAbilities conv_abilities() {
     return std::get<graph::Conv>(stage.op).groups == 1;
   };
   return {is_dense, is_dense,
-          [](const Stage&, int64_t channels) { return 2 * channels >= round_up(channels, kPack); }};
+          [](const Stage&, int64_t channels) { return 3 * channels >= round_up(channels, kPack); }};
 }
 
 // Estimates for a mid-range GPU. Only their proportions matter.
@@ -20,8 +20,9 @@ Traits traits_of(const Stage& stage, const Device& device) {
   constexpr double kNsToQueue = 30000;
   const double ns_per_flop = device.precision == "fp32" ? 1e-4 : 2e-5;
   const auto bytes = static_cast<double>(packs_for(stage.shape.channels) * device.pack_bytes());
-  // Steps of one size let cuDNN use one plan. A ring has room for twice the rows that it holds.
-  const int64_t granule = std::holds_alternative<graph::Conv>(stage.op) ? 4 : 1;
+  // Steps of one size let cuDNN use one plan, and our own tiles have 8 rows. A ring has room for
+  // twice the rows that it holds.
+  const int64_t granule = std::holds_alternative<graph::Conv>(stage.op) ? 8 : 1;
   return {stage.block, granule * stage.block[kY], 2 * bytes,
           bytes * kNsPerByte + stage.flops_per_pixel * ns_per_flop, kNsToQueue};
 }

@@ -1,22 +1,21 @@
 #include "stream/cuda/filters.h"
 
-namespace flatout::stream::cuda {
-namespace {
+#include "stream/cuda/tensor_cores.h"
 
-void assign_rounded(DeviceMemory& memory, const std::vector<float>& values, const Device& device) {
+namespace flatout::stream::cuda {
+
+void assign_rounded(DeviceMemory& memory, const std::vector<float>& weights, const Device& device) {
   with_element(device.element, [&]<class Element>(Element) {
-    std::vector<Element> rounded(values.size());
-    for (size_t i = 0; i < values.size(); ++i) {
-      rounded[i] = static_cast<Element>(values[i]);
-      if (std::isfinite(values[i]) && !std::isfinite(static_cast<float>(rounded[i])))
-        throw Error("it has a weight of {:g}, which overflows in {}; run it in fp32", values[i],
+    std::vector<Element> rounded(weights.size());
+    for (size_t i = 0; i < weights.size(); ++i) {
+      rounded[i] = static_cast<Element>(weights[i]);
+      if (std::isfinite(weights[i]) && !std::isfinite(static_cast<float>(rounded[i])))
+        throw Error("it has a weight of {:g}, which overflows in {}; run it in fp32", weights[i],
                     device.precision);
     }
     memory.assign(rounded, device.stream);
   });
 }
-
-}  // namespace
 
 FilterLayout::FilterLayout(const Stages& stages, const Stage& stage)
     : stage_(stage),
@@ -59,7 +58,7 @@ std::vector<float> FilterLayout::weights() const {
 }
 
 std::vector<float> FilterLayout::each(float ConvChannel::* field) const {
-  std::vector<float> values(outputs_);
+  std::vector<float> values(round_up(outputs_, kGroupOutputs));
   for (int64_t output = 0; output < outputs_; ++output) {
     if (const ConvChannel* channel = channel_at(output)) values[output] = channel->*field;
   }
@@ -78,8 +77,6 @@ bool FilterLayout::operator==(const FilterLayout& other) const {
 }
 
 Filters::Filters(FilterLayout from, const Device& device) : layout(std::move(from)) {
-  assign_rounded(weights, layout.weights(), device);
-  assign_rounded(fused_bias, layout.each(&ConvChannel::bias), device);
   bias.assign(layout.each(&ConvChannel::bias), device.stream);
   slope.assign(layout.each(&ConvChannel::slope), device.stream);
 }

@@ -10,6 +10,7 @@ class FilterLayout {
  public:
   FilterLayout(const Stages& stages, const Stage& stage);
 
+  const graph::Conv& conv() const { return std::get<graph::Conv>(stage_.op); }
   int64_t inputs() const { return std::ssize(input_channels_); }
   int64_t outputs() const { return outputs_; }
   // One, where padding would shift the groups.
@@ -18,14 +19,13 @@ class FilterLayout {
 
   // [output][y][x][input of its group]
   std::vector<float> weights() const;
-  // One for each output.
+  // One for each output, and zeros up to a whole group of our own kernel's.
   std::vector<float> each(float ConvChannel::* field) const;
 
   // Whether both have the same weights in the same places.
   bool operator==(const FilterLayout& other) const;
 
  private:
-  const graph::Conv& conv() const { return std::get<graph::Conv>(stage_.op); }
   const ConvChannel* channel_at(int64_t output) const;
 
   Stage stage_;
@@ -38,14 +38,18 @@ class FilterLayout {
 
 // A convolution's constants on the device.
 struct Filters {
-  // Throws Error if they don't fit the device's precision.
   Filters(FilterLayout from, const Device& device);
 
   FilterLayout layout;
-  DeviceMemory weights;
-  DeviceMemory fused_bias;  // These two have the activations' type, and the others are floats.
-  DeviceMemory bias;
+  DeviceMemory bias;  // These two are floats.
   DeviceMemory slope;
+  // These have the activations' type, and are filled by the convolver that reads them.
+  DeviceMemory weights;
+  DeviceMemory fused_bias;
+  DeviceMemory fragments;
 };
+
+// Throws Error if the weights don't fit the device's precision.
+void assign_rounded(DeviceMemory& memory, const std::vector<float>& weights, const Device& device);
 
 }  // namespace flatout::stream::cuda

@@ -108,7 +108,7 @@ void Layer::load() {
   if (!constants.empty()) constants_.assign(constants, device().stream);
 }
 
-void Layer::complete(Rect area, Complete first) const {
+void Layer::complete(Rect area, Complete first, size_t done) const {
   Complete task = first;
   const auto flush = [&] {
     task.to = out();
@@ -117,8 +117,8 @@ void Layer::complete(Rect area, Complete first) const {
       device().run(task, area, out().packs);
     task = {out()};
   };
-  const float* constant = constants_.data<float>();
-  for (const auto& [pointwise, operand, is_spread] : stage().finishes) {
+  const float* constant = constants_.data<float>() + done * out().packs * kPack;
+  for (const auto& [pointwise, operand, is_spread] : std::span(stage().finishes).subspan(done)) {
     if (task.step_count == Complete::kMostSteps) flush();
     task.steps[task.step_count++] =
         operand < 0

@@ -27,7 +27,6 @@ class Layer {
   virtual void run(Rect area) = 0;
   virtual void end_rectangle() {}
 
- protected:
   const Stages& stages() const { return spec_.stages; }
   const Stage& stage() const { return spec_.stages[spec_.index]; }
   Device& device() const { return spec_.device; }
@@ -36,8 +35,9 @@ class Layer {
     return device().rings[stage().sources[source].stage].view;
   }
 
-  // Applies the stage's finishes to out(), in the same kernel as what `first` already asks for.
-  void complete(Rect area, Complete first) const;
+  // Applies the stage's finishes to out(), but for those that are `done`, in the same kernel as
+  // what `first` already asks for.
+  void complete(Rect area, Complete first, size_t done = 0) const;
   void complete(Rect area) const {
     if (!stage().finishes.empty()) complete(area, {out()});
   }

@@ -1,0 +1,96 @@
+// Lays a convolution's stage out for our own kernel.
+
+#include "stream/cuda/convolver.h"
+#include "stream/cuda/tensor_cores.h"
+
+namespace flatout::stream::cuda {
+namespace {
+
+class TensorCoreConvolver : public Convolver {
+ public:
+  TensorCoreConvolver(const Layer& layer, const FilterLayout& layout) : Convolver(layer, layout) {
+    for (const Source source : stage().sources) {
+      const int64_t channels = round_up(layer.stages()[source.stage].shape.channels, kPack);
+      for (int64_t c = 0; c < channels; ++c) padded_inputs_.push_back(chunks_ * chunk_inputs() + c);
+      chunks_ += ceil_div(channels, chunk_inputs());
+    }
+  }
+
+  int way_count() const override { return kTilings; }
+  std::string name_of(int way) const override { return fmt::format("tensor_cores{}", way); }
+  double weight_bytes() const override {
+    return static_cast<double>(weight_count() * size_of(device().element));
+  }
+
+  void load(Filters& filters) override {
+    filters_ = &filters;
+    if (filters.fragments.bytes() > 0) return;
+    std::vector<float> arranged(weight_count());
+    const std::vector<float> weights = layout().weights();
+    auto weight = weights.begin();
+    for (int64_t output = 0; output < layout().outputs(); ++output) {
+      for (int64_t tap = 0; tap < conv().taps(); ++tap) {
+        for (const int64_t input : padded_inputs_)
+          arranged[weight_place(output, tap, input, side(), chunks_, size_of(device().element))] =
+              *weight++;
+      }
+    }
+    assign_rounded(filters.fragments, arranged, device());
+  }
+
+  bool attempt(int way, Rect area) override {
+    Convolve task{.chunks = static_cast<int>(chunks_),
+                  .valid = inputs_behind(area),
+                  .side = static_cast<int>(side()),
+                  .padding = {conv().window[kY].pad_before, conv().window[kX].pad_before},
+                  .weights = filters_->fragments.data(),
+                  .groups = static_cast<int>(groups()),
+                  .bias = filters_->bias.data<float>(),
+                  .slope = filters_->slope.data<float>(),
+                  .keeps_fp32 = device().precision == "fp32",
+                  .to = layer().out(),
+                  .block = stage().block,
+                  .overflow = device().overflow.data<int>()};
+    for (size_t i = 0; i < stage().sources.size(); ++i)
+      task.sources[i] = {layer().in(i), stage().sources[i].doubled};
+    const size_t done = starts_with_addition() ? 1 : 0;
+    if (done > 0) task.addend = device().rings[stage().finishes.front().operand].view;
+    check(launch(task, device().element, way, own_part(area), device().stream), "start a kernel");
+    if (done < stage().finishes.size()) layer().complete(area, {task.to}, done);
+    return true;
+  }
+
+ private:
+  int64_t side() const { return conv().window[kY].kernel; }
+  int64_t chunk_inputs() const { return kChunkBytes / size_of(device().element); }
+  int64_t groups() const { return ceil_div(layout().outputs(), kGroupOutputs); }
+  int64_t weight_count() const {
+    return groups() * kGroupOutputs * conv().taps() * chunks_ * chunk_inputs();
+  }
+  bool starts_with_addition() const {
+    if (stage().finishes.empty()) return false;
+    const auto& [pointwise, operand, is_spread] = stage().finishes.front();
+    return pointwise.function == graph::Function::kAdd && operand >= 0 && !is_spread;
+  }
+
+  int64_t chunks_ = 0;
+  std::vector<int64_t> padded_inputs_;  // For each of the layout's.
+  const Filters* filters_ = nullptr;
+};
+
+}  // namespace
+
+std::unique_ptr<Convolver> make_tensor_core_convolver(const Layer& layer,
+                                                      const FilterLayout& layout) {
+  const int64_t side = layout.conv().window[kY].kernel;
+  const auto is_plain = [&](const graph::Window& window) {
+    return window.kernel == side && window.stride == 1 && window.dilation == 1;
+  };
+  if (!layer.device().is_ampere_or_later || (side != 1 && side != 3) || layout.groups() > 1 ||
+      !std::ranges::all_of(layout.conv().window, is_plain) ||
+      layer.stage().sources.size() > Convolve::kMostSources)
+    return nullptr;
+  return std::make_unique<TensorCoreConvolver>(layer, layout);
+}
+
+}  // namespace flatout::stream::cuda
