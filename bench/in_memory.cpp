@@ -36,7 +36,7 @@ double image_seconds(const char* file, const Dims& shape, const Options& options
   const auto run = [&] { model.run_image({Type::kUint8, shape, pixels.data()}); };
   // Where an image takes seconds, loading is lost in it.
   const double first = seconds_of(run);
-  return first > 1 && model.report().find("native:cpu") != std::string::npos
+  return first > 1 && model.report().contains("native:cpu")
              ? first
              : std::min(seconds_of(run), seconds_of(run));
 }

@@ -11,7 +11,7 @@ namespace flatout {
 inline std::string shell_word(std::string_view text) {
   const auto is_plain = [](unsigned char byte) {
     return std::isalnum(byte) != 0 ||
-           std::string_view("_-+=.,/:").find(static_cast<char>(byte)) != std::string_view::npos;
+           std::string_view("_-+=.,/:").contains(static_cast<char>(byte));
   };
   if (!text.empty() && std::ranges::all_of(text, is_plain)) return std::string(text);
   std::string quoted = "'";

@@ -27,7 +27,7 @@ fs::path own_library_folder() {
 }
 
 SharedLibrary::SharedLibrary(const std::string& name) {
-  const bool is_path = name.find('/') != std::string::npos;
+  const bool is_path = name.contains('/');
   // With links followed, a library finds the others that lie beside it.
   std::error_code missing;
   const fs::path path = canonical(is_path ? fs::path(name) : own_library_folder() / name, missing);

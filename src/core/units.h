@@ -48,8 +48,6 @@ std::string lower_case(std::string_view text);
 std::string upper_case(std::string_view text);
 // The pieces between separators, without the spaces around them. Empty ones are kept.
 std::vector<std::string> split(std::string_view text, char separator);
-inline bool contains(std::string_view text, std::string_view part) {
-  return text.find(part) != std::string_view::npos;
-}
+inline bool contains(std::string_view text, std::string_view part) { return text.contains(part); }
 
 }  // namespace flatout

@@ -152,7 +152,7 @@ std::optional<View> ViewArithmetic::reduced(const View& view, const std::string&
 std::optional<View> ViewArithmetic::instance_norm(const View& view) {
   if (view.dims_.size() < 3) return std::nullopt;
   Ints axes(view.dims_.size() - 2);
-  std::iota(axes.begin(), axes.end(), 2);
+  std::ranges::iota(axes, 2);
   const std::optional<View> mean = reduced(view, "ReduceMean", axes, true);
   if (!mean) return std::nullopt;
   const std::string centred = nodes_.add("Sub", {planar(view), mean->name_});

@@ -86,7 +86,7 @@ Ints join_images(const std::vector<Port>& further, const Layout& layout, OnnxMod
           port.name);
     }
     Ints picks(size_of(port, layout, 'C'));
-    std::iota(picks.begin(), picks.end(), std::reduce(counts.begin(), counts.end()));
+    std::ranges::iota(picks, std::reduce(counts.begin(), counts.end()));
     counts.push_back(std::ssize(picks));
     Replacement nodes(port.name, port.name);
     nodes.picked(joined.name, layout, picks);

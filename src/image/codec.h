@@ -42,8 +42,7 @@ void require_level(const Selection& selection, int64_t levels, const std::filesy
 inline bool reports_damage(std::string_view warning) {
   constexpr std::array kSigns{"remature",       "bad Huffman code", "bad arithmetic code",
                               "instead of RST", "Bad code word",    "Line length mismatch"};
-  return std::ranges::any_of(
-      kSigns, [&](const char* sign) { return warning.find(sign) != std::string_view::npos; });
+  return std::ranges::any_of(kSigns, [&](const char* sign) { return warning.contains(sign); });
 }
 
 }  // namespace flatout::image

@@ -32,7 +32,7 @@ Bands::Bands(image::ImageInfo input, const std::filesystem::path& path, Model mo
     const bool takes_alpha =
         model_.channels == input_.bands && conventions_.channels == Channels::kMatch;
     picked_.resize(takes_alpha ? input_.bands : input_.colour_bands());
-    std::iota(picked_.begin(), picked_.end(), 0);
+    std::ranges::iota(picked_, 0);
   }
   const int64_t last = std::ranges::max(picked_);
   if (last >= input_.bands)

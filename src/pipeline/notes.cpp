@@ -30,7 +30,7 @@ std::string cause_of_clipping(const Written& written) {
 void note_losses(const Written& written, const std::optional<records::Placement>& placement,
                  records::RunRecord& record) {
   const auto& [input, output, format, conventions, losses] = written;
-  if (losses.not_finite > 0 && placement && placement->precision.find("16") != std::string::npos) {
+  if (losses.not_finite > 0 && placement && placement->precision.contains("16")) {
     throw Error("it overflows in {}, which gave NaN or infinity for {}; run it in fp32",
                 placement->precision, counted(losses.not_finite, "sample"));
   }

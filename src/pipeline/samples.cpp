@@ -63,7 +63,8 @@ void convert(const Values from, Sample* to, int64_t to_stride, int64_t count, Lo
   }
 }
 
-#ifdef __x86_64__
+// Clang refuses the two attributes together.
+#if defined(__x86_64__) && !defined(__clang__)
 [[gnu::target_clones("avx2", "default"), gnu::flatten]]
 #endif
 void convert(const Values& from, image::SampleType type, std::byte* to, int64_t to_stride,

@@ -1,4 +1,4 @@
-#include <cstdio>
+#include <print>
 
 #include "core/environment.h"
 #include "core/machine.h"
@@ -36,7 +36,7 @@ std::shared_ptr<Delegate> load_delegate(const Target& target) {
   const CStrings strings(options);
   Delegate* delegate = library.get<classic::CreateDelegate>("tflite_plugin_create_delegate")(
       strings.keys.data(), strings.values.data(), options.size(),
-      [](const char* message) { std::fprintf(stderr, "ERROR: %s\n", message); });
+      [](const char* message) { std::println(stderr, "ERROR: {}", message); });
   if (delegate == nullptr) return nullptr;
   return {delegate, library.get<classic::DestroyDelegate>("tflite_plugin_destroy_delegate")};
 }

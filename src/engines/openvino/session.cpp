@@ -83,7 +83,7 @@ std::vector<size_t> input_indices(const Model& model, const graph::ModelFile& fi
     return name;
   };
   std::vector<size_t> in_order(file.inputs.size());
-  std::iota(in_order.begin(), in_order.end(), 0);
+  std::ranges::iota(in_order, 0);
   std::vector<size_t> by_name;
   for (const graph::InputSpec& input : file.inputs) {
     const std::string name =

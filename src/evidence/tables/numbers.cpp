@@ -16,9 +16,8 @@ std::optional<Quantity> quantity_in(std::string_view cell) {
   const auto match = quantity.find(plain);
   if (!match) return std::nullopt;
   Quantity read{match->text(1), match->text(2)};
-  std::erase_if(read.digits, [](char byte) {
-    return std::string_view("0123456789.,eE+-").find(byte) == std::string_view::npos;
-  });
+  std::erase_if(read.digits,
+                [](char byte) { return !std::string_view("0123456789.,eE+-").contains(byte); });
   return read;
 }
 

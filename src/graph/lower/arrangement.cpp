@@ -186,7 +186,7 @@ Value reorder_dimensions(Site& site) {
   }
   std::string spare;
   for (const char role : {'N', 'C'}) {
-    if (image.layout.find(role) == Layout::npos) spare += role;
+    if (!image.layout.contains(role)) spare += role;
   }
   Layout layout;
   for (const int64_t source : dimension_sources(site, dims)) {

@@ -65,7 +65,7 @@ Ints reshaped_dims(const Site& site, const Ints& dims) {
 
 Ints dimension_sources(const Site& site, const Ints& dims) {
   Ints sources(dims.size());
-  std::iota(sources.begin(), sources.end(), 0);
+  std::ranges::iota(sources, 0);
   if (site.op() == "Transpose") {
     const Ints order = site.attribute("perm", Ints(sources.rbegin(), sources.rend()));
     site.require(std::ranges::is_permutation(order, sources));

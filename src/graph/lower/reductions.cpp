@@ -191,7 +191,7 @@ std::pair<Layout, Layout> reduced_roles(const Site& site, const Layout& layout) 
 
 Value reduce_image(Site& site, const Image& image) {
   const auto [taken, left] = reduced_roles(site, image.layout);
-  const bool takes_channels = taken.find('C') != Layout::npos;
+  const bool takes_channels = taken.contains('C');
   Image result = image;
   std::string op = site.op();
   if (!site.is_global(image)) {

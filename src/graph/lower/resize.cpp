@@ -32,7 +32,7 @@ bool is_old(const Site& site) { return site.op() == "Upsample" || site.opset() <
 std::vector<Scaling> scalings(const Site& site) {
   const Ints dims = site.dims(site.image());
   Ints axes(dims.size());
-  std::iota(axes.begin(), axes.end(), 0);
+  std::ranges::iota(axes, 0);
   axes = site.attribute("axes", axes);
   const std::vector<float> factors = site.reals("scales", is_old(site) ? 1 : 2);
   const Ints sizes = site.ints("sizes", 3);

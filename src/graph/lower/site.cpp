@@ -87,7 +87,7 @@ Image Site::emit(Op op, const std::vector<Image>& inputs, const Shape& shape) {
     node.inputs.push_back(input.node);
   }
   require(shape.channels >= 1 && shape.channels <= kMaxAttribute, "has too few or many channels");
-  require(shape.channels == 1 || first.layout.find('C') != Layout::npos);
+  require(shape.channels == 1 || first.layout.contains('C'));
   for (const int64_t size : shape.size) {
     if (size < 1) reject_size("needs a larger input");
     require(size < int64_t{1} << 40, "makes too large an image");

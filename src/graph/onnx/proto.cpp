@@ -19,7 +19,7 @@ std::string what_it_is_instead(const std::string& start) {
   if (text.starts_with("version https://git-lfs")) {
     return "is a Git LFS pointer: the model itself was not downloaded (try 'git lfs pull')";
   }
-  if (text.find("<html") != std::string::npos || text.find("<!doctype") != std::string::npos) {
+  if (text.contains("<html") || text.contains("<!doctype")) {
     return "is a web page, not a model: download the raw file";
   }
   if (start.starts_with("PK\3\4") || start.starts_with("\x80\2")) {

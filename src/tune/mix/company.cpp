@@ -91,7 +91,7 @@ Company::Company(Parts parts, const MixSetting& setting)
 
 Indices Company::all() const {
   Indices all(parts_.size());
-  std::iota(all.begin(), all.end(), 0);
+  std::ranges::iota(all, 0);
   return all;
 }
 
