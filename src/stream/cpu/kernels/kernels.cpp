@@ -39,7 +39,7 @@ HWY_INLINE const float* in_one_register(const float* address) {
 
 // On x86 it would also load a vector again for each use.
 HWY_INLINE Vec load_once(const float* from) {
-  Vec value = load(from);
+  Vec value = load(from);  // NOLINT(misc-const-correctness): only x86 writes it.
 #if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
   asm("" : "+v"(value.raw));  // NOLINT(*-no-assembler)
 #endif
