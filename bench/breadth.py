@@ -19,14 +19,12 @@ from PIL import Image, ImageDraw
 
 import peer
 from builder import Builder
-from compare import run_flatout, write_picture
 from models import find_model
 from peers import Peer, freed
-from program_calls import BINARIES, ROOT, flatout, in_memory
+from pictures_on_disk import run_flatout, write_picture
+from program_calls import BINARIES, CORES, EXAMPLE, flatout, in_memory
 from tables import print_heading, print_row, ratios
 
-THREADS = len(os.sched_getaffinity(0))
-EXAMPLE = ROOT / "examples/denoise.onnx"
 LOCAL_MODELS = [
     *("rrdb", str(EXAMPLE), "oidn_rt_ldr_small", "unet_sedgen", "espcn_x3"),
     *("waifu2x_upconv7_noise1_x2", "gated", "mobile", "srcnn"),
@@ -39,7 +37,7 @@ def without_files(names: Sequence[str], folder: Path, rounds: int) -> None:
     print_heading("Model", "flatout MP/s", "Bare MP/s", "Ratio")
     for name in names or LOCAL_MODELS:
         model = find_model(name, folder)
-        ort = Peer("ort", model, folder, THREADS).tune(0.7)
+        ort = Peer("ort", model, folder, CORES).tune(0.7)
         shape = (1024, 2048, ort.channels)
         ours, bare = [], []
         for _ in range(rounds):
@@ -92,8 +90,8 @@ def with_global_operators(names: Sequence[str], folder: Path, rounds: int) -> No
         model, (width, height) = find_model(name, folder), GLOBAL_MODELS.get(name, (3008, 2016))
         image = write_page(folder / "in.tif", width, height)
         tensor = tifffile.imread(image).transpose(2, 0, 1)[None].astype(np.float32, "C") / 255
-        precise = peer.ort(freed(with_float64_sums(model, folder), folder)[0], THREADS)(tensor)[0]
-        network = peer.ort(freed(model, folder)[0], THREADS)
+        precise = peer.ort(freed(with_float64_sums(model, folder), folder)[0], CORES)(tensor)[0]
+        network = peer.ort(freed(model, folder)[0], CORES)
         plain = network(tensor)[0]
         flatout("run", model, image, folder / "exact.tif", "--memory", "512M", "--depth", 32)
         streamed = np.atleast_3d(tifffile.imread(folder / "exact.tif")).transpose(2, 0, 1)

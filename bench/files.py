@@ -18,9 +18,9 @@ import onnx
 import tifffile
 from PIL import Image
 
-from compare import write_picture
 from drawn import KINDS, draw
 from peers import Peer
+from pictures_on_disk import write_picture
 from program_calls import BINARIES, CORES, flatout
 from tables import print_heading, print_row, ratios
 

@@ -16,12 +16,11 @@ import zarr
 import flatout
 import flatout.dask
 from builder import Builder
-from compare import run_flatout, write_picture
 from models import find_model
-from program_calls import ROOT, in_memory
+from pictures_on_disk import run_flatout, write_picture
+from program_calls import EXAMPLE, in_memory
 from tables import print_heading, print_row, ratios, spread
 
-EXAMPLE = ROOT / "examples/denoise.onnx"
 ROUNDS = 5
 
 

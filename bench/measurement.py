@@ -1,7 +1,6 @@
 """Holds `flatout bench` against the engines' own timing, and counts how often its verdicts err."""
 
 import argparse
-import os
 import statistics
 import subprocess
 import tempfile
@@ -13,9 +12,9 @@ import onnx
 import loops
 from builder import Builder
 from models import find_model
-from program_calls import BINARIES, ROOT, bench
+from program_calls import BINARIES, CORES, ROOT, bench
+from tables import print_heading, print_row
 
-THREADS = len(os.sched_getaffinity(0))
 MODELS = [
     "resnet50",
     "cls_ppocr_mobile_v2",
@@ -35,24 +34,24 @@ MODELS = [
 
 def peer_median_ms(target: str, model: Path, shape: list[int]) -> float:
     if target == "openvino:cpu":
-        return loops.benchmark_app_median_ms(model, shape, THREADS, 1)
+        return loops.benchmark_app_median_ms(model, shape, CORES, 1)
     make_call = loops.litert_call if target == "litert:cpu" else loops.onnxruntime_call
-    return loops.loop_median_ms(make_call(model, shape, THREADS), 1)
+    return loops.loop_median_ms(make_call(model, shape, CORES), 1)
 
 
 def compare_medians(models: list[Path], rounds: int) -> None:
-    print("| Model | Plain loop, ms | Ratio | `benchmark_app`, ms | Ratio |\n|---|--:|--:|--:|--:|")
+    print_heading("Model", "Plain loop, ms", "Ratio", "`benchmark_app`, ms", "Ratio")
     for model in models:
         cells = []
         for target in ("litert:cpu" if model.suffix == ".tflite" else "ort:cpu", "openvino:cpu"):
             peers, ratios = [], []
             for _ in range(rounds):
-                flags = ["--on", target, "--threads", THREADS, "--budget", "1s"]
+                flags = ["--on", target, "--threads", CORES, "--budget", "1s"]
                 row = bench(model, *flags)["results"][0]
                 peers.append(peer_median_ms(target, model, row["shapes"][0]))
                 ratios.append(row["latency_ms"]["p50"] / peers[-1])
             cells += [f"{statistics.median(peers):.3g}", f"{statistics.median(ratios):.3f}"]
-        print(f"| `{model.stem}` | {' | '.join(cells)} |", flush=True)
+        print_row(f"`{model.stem}`", *cells)
 
 
 def chain(folder: Path, layers: int) -> Path:
@@ -89,7 +88,7 @@ def count_live_verdicts(folder: Path, runs: int) -> None:
 
 def record_noise(folder: Path, path: Path, seconds: int) -> None:
     """The time of one fixed call on all cores, in microseconds, for each 10 ms in turn."""
-    call = loops.onnxruntime_call(chain(folder, 2), (1, 64, 38, 38), THREADS)
+    call = loops.onnxruntime_call(chain(folder, 2), (1, 64, 38, 38), CORES)
     loops.latencies(call, 1)
     ends = [end for end, _ in loops.latencies(call, seconds)]
     calls_done = np.interp(np.arange(ends[0], seconds, 0.01), ends, np.arange(len(ends)))
@@ -97,7 +96,7 @@ def record_noise(folder: Path, path: Path, seconds: int) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(prog="bench/run measurement", description=__doc__)
     parts = ["replays", "medians", "live"]
     parser.add_argument("--only", choices=parts, action="append")
     parser.add_argument("--model", action="append", help="for the medians; repeatable")

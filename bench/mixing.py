@@ -8,9 +8,10 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from compare import write_picture
 from models import find_model
+from pictures_on_disk import write_picture
 from program_calls import bench, flatout
+from tables import print_heading, print_row, ratios
 
 
 def evidence_of(report: Any, name: str) -> dict[str, float]:
@@ -18,8 +19,7 @@ def evidence_of(report: Any, name: str) -> dict[str, float]:
 
 
 def check_contention(folder: Path) -> None:
-    print("| Model | Findings | Best alone | Together | Cores divided | Advice |")
-    print("|---|---|--:|--:|--:|---|")
+    print_heading("Model", "Findings", "Best alone", "Together", "Cores divided", "Advice")
     for name in ("resnet50", "det_ultraface_rfb320"):
         report = flatout("mix", find_model(name, folder), "--on", "ort:cpu", "--on", "openvino:cpu")
         evidence = evidence_of(report, "cores-contend")
@@ -28,15 +28,11 @@ def check_contention(folder: Path) -> None:
             for key in ("best_alone", "together", "split")
         ]
         found = ", ".join(f"`{finding['id']}`" for finding in report["findings"])
-        print(
-            f"| `{name}` | {found} | {' | '.join(rates)} | {'; '.join(report['recipe'])} |",
-            flush=True,
-        )
+        print_row(f"`{name}`", found, *rates, "; ".join(report["recipe"]))
 
 
 def check_deadline(folder: Path) -> None:
-    print("| 20 Hz task | Beside | p99 alone, ms | Together | Advised | Over alone | Advice |")
-    print("|---|---|--:|--:|--:|--:|---|")
+    print_heading("20 Hz task", "p99 alone, ms", "Together", "Advised", "Over alone", "Advice")
     for name, target, deadline in [
         ("det_ultraface_rfb320", "ort:cpu", 10),
         ("unet_sedgen", "openvino:cpu", 12),
@@ -51,24 +47,19 @@ def check_deadline(folder: Path) -> None:
             report, "deadline-missed"
         )
         keys = ("alone_p99_ms", "together_p99_ms", "advised_p99_ms", "over_alone")
-        figures = " | ".join(f"{evidence.get(key, 0):.2f}" for key in keys)
-        print(
-            f"| `{name}` on `{target}` | `resnet50` | {figures} | {'; '.join(report['recipe'])} |",
-            flush=True,
-        )
+        figures = (f"{evidence.get(key, 0):.2f}" for key in keys)
+        print_row(f"`{name}` on `{target}`", *figures, "; ".join(report["recipe"]))
 
 
 def check_tool(folder: Path) -> None:
-    print("| Model | `benchmark_app:cpu` over `openvino:cpu`, in items a second |\n|---|--:|")
+    print_heading("Model", "`benchmark_app:cpu` over `openvino:cpu`, in items a second")
     for name in ("resnet50", "unet_sedgen", "mobilenet_v1_0.75_192_quant"):
         flags = ["--on", "benchmark_app:cpu", "--on", "openvino:cpu", "--budget", "20s"]
         rates = {
             row["target"]: row["items_per_second"]
             for row in bench(find_model(name, folder), *flags)["results"]
         }
-        print(
-            f"| `{name}` | {rates['benchmark_app:cpu'] / rates['openvino:cpu']:.3f} |", flush=True
-        )
+        print_row(f"`{name}`", f"{rates['benchmark_app:cpu'] / rates['openvino:cpu']:.3f}")
 
 
 def check_run(folder: Path) -> None:
@@ -84,16 +75,18 @@ def check_run(folder: Path) -> None:
             ]
         )
 
-    print("| Targets | The best alone, s | Both, s |\n|---|--:|--:|")
+    print_heading("Targets", "The best alone, s", "Both, s", "Both over the best")
     for pair in [
         ("native:cpu", "ort:cpu"),
         ("ort:cpu", "openvino:cpu"),
         ("native:cpu,threads=1", "ort:cpu,threads=1"),
+        ("ort:cpu,threads=1", "openvino:cpu,threads=1"),
     ]:
-        rounds = [(seconds(pair[0]), seconds(pair[1]), seconds(*pair)) for _ in range(5)]
-        first, second, both = (statistics.median(times) for times in zip(*rounds, strict=True))
-        alone = min(first, second)
-        print(f"| `{pair[0]}`, `{pair[1]}` | {alone:.2f} | {both:.2f} |", flush=True)
+        # The slower one is timed only once, as it may take ten times as long.
+        best = min(pair, key=seconds)
+        alone, both = zip(*[(seconds(best), seconds(*pair)) for _ in range(5)], strict=True)
+        medians = (f"{statistics.median(times):.2f}" for times in (alone, both))
+        print_row(f"`{pair[0]}`, `{pair[1]}`", *medians, ratios(both, alone))
 
 
 def main() -> None:
@@ -103,7 +96,7 @@ def main() -> None:
         "tool": check_tool,
         "run": check_run,
     }
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(prog="bench/run mixing", description=__doc__)
     parser.add_argument("--only", choices=parts, action="append")
     os.environ["FLATOUT_BENCHMARK_APP"] = str(Path(sys.executable).with_name("benchmark_app"))
     with tempfile.TemporaryDirectory() as scratch:

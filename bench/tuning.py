@@ -15,8 +15,8 @@ import onnxruntime
 import tifffile
 
 import ailments
-from compare import write_picture
 from models import find_model
+from pictures_on_disk import write_picture
 from program_calls import CORES, ROOT, bench, flatout
 from tables import print_heading, print_row
 

@@ -10,12 +10,14 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+import pytest
 import tifffile
 
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("FLATOUT_PROGRAM", ROOT / "build/release/bin/flatout")).resolve()
 PACKAGES = ROOT / "build/release/python"
 EXAMPLE = [ROOT / "examples/denoise.onnx", ROOT / "examples/noisy.jpg"]
+two_cores = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two cores")
 
 
 class Explanation(dict):

@@ -1,4 +1,4 @@
-"""`mix`, and `run` on several targets. How well its advice works is for the benchmarks to judge."""
+"""`mix`. How well its advice works is for the benchmarks to judge."""
 
 import json
 import os
@@ -7,16 +7,14 @@ import subprocess
 import time
 from pathlib import Path
 
-import numpy as np
 import pytest
 from pytest import approx
 
 import ailments
-from program import BINARY, EXAMPLE
+from program import BINARY, EXAMPLE, two_cores
 
 pytestmark = pytest.mark.alone
 
-two_cores = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two cores")
 PACED = '[[workload]]\nname = "camera"\nmodel = "model.onnx"\nrate = "50Hz"\ndeadline = "{}"\n'
 
 
@@ -44,6 +42,7 @@ def test_two_cpu_engines_contend_for_the_cores(flatout):
         "devices-contend",
         approx(together),
     )
+    assert "cores-contend" in [finding["id"] for finding in report["findings"]]
     assert len(report["recipe"]) == len(report["best_subset"]) > 0
     assert len((flatout.folder / "out.csv").read_text().splitlines()) == 7
 
@@ -171,35 +170,3 @@ def test_wrong_usage(flatout):
     assert "two targets" in flatout.refusal("mix", EXAMPLE[0], "--on", "ort:cpu", status=2)
     file = write_workloads(flatout, PACED.format("9ms"), command("true"))
     assert "model.onnx" in flatout.refusal("mix", file, "--csv", "model.onnx")
-
-
-@two_cores
-@pytest.mark.parametrize(
-    ("targets", "workers"),
-    [
-        (["native:cpu,threads=1", "ort:cpu,threads=1"], 2),
-        (["ort:cpu,threads=1", "openvino:cpu,threads=1"], 2),
-        (["ort:cpu", "openvino:cpu"], 1),
-        (["ort:cpu", "native:cpu"], 1),
-        (["ort:cuda", "ort:cpu"], 1),
-    ],
-)
-def test_run_on_several_targets_gives_the_result_of_one(flatout, targets, workers):
-    pixels = np.random.default_rng(0).random((700, 1100, 3), np.float32)
-    expected, _ = flatout.run(EXAMPLE[0], pixels)
-    result, report = flatout.run(EXAMPLE[0], pixels, *(f"--on={target}" for target in targets))
-    assert np.abs(result - expected).max() < 1e-4
-    shares = [entry["share"] for entry in report["shares"]]
-    assert (sum(shares), np.count_nonzero(shares), report["exact"]) == (approx(1), workers, True)
-    assert ("ort:cuda failed" in " ".join(report["notes"])) == ("ort:cuda" in targets)
-
-
-@pytest.mark.slow
-def test_a_second_target_does_not_take_the_memory_that_the_first_needs(flatout):
-    flags = ["--on", "ort:cpu", "--on", "openvino:cpu", "--memory", "110M"]
-    assert flatout.run(EXAMPLE[0], np.zeros((700, 1100, 3), np.uint8), *flags)[1]["exact"]
-
-
-def test_run_fails_when_all_its_targets_do(flatout):
-    flags = ["--on", "ort:cuda", "--on", "openvino:npu"]
-    assert "openvino:npu: " in flatout.refusal("run", *EXAMPLE, "out.png", *flags)

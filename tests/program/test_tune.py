@@ -13,7 +13,7 @@ import ailments
 import models
 import networks
 from builder import Builder
-from program import EXAMPLE, ROOT
+from program import EXAMPLE, ROOT, two_cores
 from reference import noise
 
 pytestmark = pytest.mark.alone
@@ -46,7 +46,7 @@ def test_options_and_limits_bound_the_search(flatout):
     assert all(row["threads"] == 1 for row in report["results"] if row["rank"])
 
 
-@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs a core to keep it off")
+@two_cores
 def test_a_default_that_pins_threads_to_forbidden_cores_is_not_the_best(flatout):
     allowed = os.sched_getaffinity(0)
     os.sched_setaffinity(0, {min(allowed)})

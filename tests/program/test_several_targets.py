@@ -1,0 +1,41 @@
+"""`run` on several targets. How much that gains is for the benchmarks to judge."""
+
+import numpy as np
+import pytest
+from pytest import approx
+
+from program import EXAMPLE, two_cores
+
+pytestmark = pytest.mark.alone
+
+
+@two_cores
+@pytest.mark.parametrize(
+    ("targets", "workers"),
+    [
+        (["native:cpu,threads=1", "ort:cpu,threads=1"], 2),
+        (["ort:cpu,threads=1", "openvino:cpu,threads=1"], 2),
+        (["ort:cpu", "openvino:cpu"], 1),
+        (["ort:cpu", "native:cpu"], 1),
+        (["ort:cuda", "ort:cpu"], 1),
+    ],
+)
+def test_run_on_several_targets_gives_the_result_of_one(flatout, targets, workers):
+    pixels = np.random.default_rng(0).random((700, 1100, 3), np.float32)
+    expected, _ = flatout.run(EXAMPLE[0], pixels)
+    result, report = flatout.run(EXAMPLE[0], pixels, *(f"--on={target}" for target in targets))
+    assert np.abs(result - expected).max() < 1e-4
+    shares = [entry["share"] for entry in report["shares"]]
+    assert (sum(shares), np.count_nonzero(shares), report["exact"]) == (approx(1), workers, True)
+    assert ("ort:cuda failed" in " ".join(report["notes"])) == ("ort:cuda" in targets)
+
+
+@pytest.mark.slow
+def test_a_second_target_does_not_take_the_memory_that_the_first_needs(flatout):
+    flags = ["--on", "ort:cpu", "--on", "openvino:cpu", "--memory", "110M"]
+    assert flatout.run(EXAMPLE[0], np.zeros((700, 1100, 3), np.uint8), *flags)[1]["exact"]
+
+
+def test_run_fails_when_all_its_targets_do(flatout):
+    flags = ["--on", "ort:cuda", "--on", "openvino:npu"]
+    assert "openvino:npu: " in flatout.refusal("run", *EXAMPLE, "out.png", *flags)
