@@ -109,6 +109,10 @@ void TileSearch::try_batches() {
   for (const auto& [tile, batch] : wanted) {
     const TileOption option = tile_option(tiling_, tile, batch, table_.memory_bytes);
     if (!option.ruled_out.empty() || option.usual_bytes > table_.memory_bytes) continue;
+    const auto is_repeat = [&](const TileOption& other) {
+      return other.tile == tile && other.batch == batch;
+    };
+    if (std::ranges::any_of(table_.options, is_repeat)) continue;
     const auto same = std::ranges::find(table_.options, tile, &TileOption::tile);
     options.push_back(*table_.options.insert(same + 1, option));
   }
