@@ -144,9 +144,13 @@ def test_a_real_onnx_runtime_profile_and_fallback_in_one(flatout):
 
     events = json.loads(path.read_text())
     nodes = [event["args"] for event in events if "provider" in event["args"]]
-    for node in nodes:
-        if node["op_name"] != "MaxPool":
-            node["provider"] = "CUDAExecutionProvider"
+    call_us = np.median([event["dur"] for event in events if event["name"] == "model_run"])
+    for event in events:
+        if event["args"].get("op_name") == "MaxPool":
+            # On a busy machine it could take too little of a call to be worth a word.
+            event["dur"] = int(call_us / 20)
+        elif "provider" in event["args"]:
+            event["args"]["provider"] = "CUDAExecutionProvider"
     path.write_text(json.dumps(events))
     pools = sum(node["op_name"] == "MaxPool" for node in nodes) // 40
     evidence = flatout.explain(path).evidence("accelerator-fallback")
