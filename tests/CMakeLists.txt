@@ -18,6 +18,8 @@ if(TARGET flatout_cuda_host)
   file(GLOB simulator CONFIGURE_DEPENDS simulator/*.cpp)
   add_library(simulated_cuda MODULE ${simulator})
   target_link_libraries(simulated_cuda PRIVATE flatout_cuda_host)
+  # The kernel has nvcc's pragmas, and so many forms that optimising them costs more than it saves.
+  set_source_files_properties(simulator/kernel_on_warps.cpp PROPERTIES COMPILE_OPTIONS "-O0;-Wno-unknown-pragmas")
   add_dependencies(flatout_tests simulated_cuda)
 endif()
 

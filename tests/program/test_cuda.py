@@ -53,6 +53,35 @@ def test_any_cut_of_any_graph_is_exact(flatout, simulator, seed):
     assert_exact(result, expected)
 
 
+def every_kind_of_fusion():
+    """Odd widths, a join with a doubled source, a slope, an addition, and results that spread."""
+    net = Builder()
+    wide = net.node("Relu", net.conv("x", 3, 36))
+    deep = net.resize(net.conv(net.pool(wide), 36, 10, 1), 2)
+    joined = net.node("LeakyRelu", net.conv(net.node("Concat", deep, wide, axis=1), 46, 36))
+    last = net.conv(net.node("Add", joined, wide), 36, 12)
+    return net.model(net.node("DepthToSpace", last, blocksize=2))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("tiling", "precision"), list(enumerate(["fp32", "fp16", "bf16", "tf32", "fp32", "fp16"]))
+)
+def test_our_own_kernel_is_right_on_simulated_warps(flatout, simulator, tiling, precision):
+    most = {"fp32": 3e-6, "tf32": 2e-3, "fp16": 2e-3, "bf16": 2e-2}[precision]
+    simulator("warps")
+    model, pixels = every_kind_of_fusion(), noise(10, 36)
+    target = f"native:cuda,kernels=tensor_cores{tiling},precision={precision}"
+    result, _ = flatout.run(model, pixels, "--on", target)
+    expected = whole(model, pixels, 2, 2)
+    assert np.abs(result - expected).max() / np.ptp(expected) < most
+
+
+def test_unknown_kernels_are_refused(flatout, simulator):
+    command = ["run", flatout.model(denoiser()), flatout.tiff(noise(8, 8)), "out.tif"]
+    assert "it has cudnn" in flatout.refusal(*command, "--on", "native:cuda,kernels=x", status=2)
+
+
 @pytest.mark.parametrize(
     "name", ["nafnet", "style", "mobile_encoder", "attention_block", "convnext", "resizing"]
 )

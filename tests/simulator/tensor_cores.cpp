@@ -1,7 +1,7 @@
-// What our own convolution kernel must compute, in plain loops. Only a GPU runs the kernel itself.
+// Our own convolution: what it must compute, in plain loops; or, if told "warps", the kernel
+// itself.
 
-#include "stream/cuda/tensor_cores.h"
-
+#include "kernel_on_warps.h"
 #include "queue.h"
 #include "stream/cuda/bodies.h"
 
@@ -53,6 +53,7 @@ cudaError_t launch(const Convolve& task, ElementType element, int tiling, Rect a
   simulator::require(!simulator::is_told("turing") && Range{0, kTilings}.contains(tiling),
                      "the GPU must have the kernel");
   simulator::enqueue(stream, [=] {
+    if (simulator::is_told("warps")) return run_on_warps(task, element, tiling, area);
     const int64_t packs = task.block[kY] * task.block[kX] * task.to.packs;
     with_element(element, [&]<class Element>(Element) {
       for (int64_t i = 0; i < area[kY].size() * area[kX].size() * packs; ++i) {

@@ -91,8 +91,10 @@ class Convolution : public Layer {
   }
 
   Way fastest(Rect area) const {
+    const std::vector<Way> candidates = ways();
+    if (candidates.size() == 1) return candidates.front();
     std::pair<double, Way> best{INFINITY, {}};
-    for (const Way way : ways()) {
+    for (const Way way : candidates) {
       // The first call loads its kernels.
       if (!attempt(way, area)) continue;
       double seconds = 0;
