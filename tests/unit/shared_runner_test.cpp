@@ -9,7 +9,7 @@
 namespace flatout::engines {
 namespace {
 
-constexpr Size kImage{1400, 1100};
+constexpr Size kImage{660, 1030};
 
 class Waves : public PixelSource {
  public:
@@ -54,7 +54,7 @@ TEST(SharedRunner, TheOthersDoTheWorkOfATargetThatFailsMidway) {
   Canvas expected;
   make_image_runner(job)->run(expected);
 
-  for (const int64_t row : {5, 400, 1399}) {
+  for (const int64_t row : {5, 400, 659}) {
     Canvas canvas(row);
     const auto runner = shared::make_runner(job, {one, one});
     runner->run(canvas);
