@@ -5,7 +5,7 @@ import math
 import os
 import threading
 from collections.abc import Callable, Iterable
-from typing import Any, cast
+from typing import Any
 
 import dask.array
 import numpy as np
@@ -86,11 +86,11 @@ def _run_block(
     return result[top : top + sizes[0][place[0]], left : left + sizes[1][place[1]]]
 
 
-def _blocks(pixels: dask.array.Array, run: Callable[..., NDArray[Any]]) -> tuple[str, Any]:
+def _blocks(pixels: Any, run: Callable[..., NDArray[Any]]) -> tuple[str, Any]:
     """One task for each chunk. dask.array.overlap has ten, which keep the scheduler busy."""
     rows, columns, _ = pixels.numblocks
     name = f"flatout-{tokenize(pixels, run)}"
-    tasks = {}
+    tasks: dict[Any, Any] = {}
     for y, x in np.ndindex(rows, columns):
         around = [[(pixels.name, i, j, 0) for j in _near(x, columns)] for i in _near(y, rows)]
         tasks[name, y, x, 0] = (functools.partial(run, place=(y, x)), around)
@@ -151,7 +151,7 @@ def map_image(
         result = result[..., 0]
     elif channels_first:
         result = result.transpose(2, 0, 1)
-    return cast(dask.array.Array, result)
+    return result
 
 
 def _run_file(recipe: tuple[str, int, Texts], source: str, result: str) -> dict[str, Any]:

@@ -88,13 +88,14 @@ class Block {
   using Element = typename Products::Element;
   using RowSums = std::array<Sums, kMatrices>;
 
-  __device__ static int lane() { return thread_index() % kLanes; }
-  __device__ static int warp_group() { return thread_index() / kLanes % Tile::kGroups; }
+  __device__ static int lane() { return static_cast<int>(thread_index() % kLanes); }
+  __device__ static unsigned warp() { return thread_index() / kLanes; }
+  __device__ static int warp_group() { return static_cast<int>(warp() % Tile::kGroups); }
   __device__ static int warp_column() {
-    return thread_index() / kLanes / Tile::kGroups % Tile::kWarpsAcross * kWarpColumns;
+    return static_cast<int>(warp() / Tile::kGroups % Tile::kWarpsAcross) * kWarpColumns;
   }
   __device__ static int warp_row() {
-    return thread_index() / kLanes / Tile::kGroups / Tile::kWarpsAcross * Tile::kWarpRows;
+    return static_cast<int>(warp() / Tile::kGroups / Tile::kWarpsAcross) * Tile::kWarpRows;
   }
 
   __device__ Corner corner_of(unsigned tile) const {
@@ -111,7 +112,8 @@ class Block {
       const int units = static_cast<int>(source.view.packs * sizeof(Pack<Element>) / 16);
       fetch_pixels(shared_ + slot * Tile::kChunk, source, units);
       fetch_weights(shared_ + slot * Tile::kChunk + 2 * Tile::kPlane);
-      if ((next_.unit += 2) >= units) {
+      next_.unit += 2;
+      if (next_.unit >= units) {
         next_.unit = 0;
         ++next_.source;
       }
@@ -121,7 +123,7 @@ class Block {
   }
 
   __device__ void fetch_pixels(uint4* planes, const Convolve::Source& source, int units) const {
-    const int half = thread_index() % 2;
+    const int half = lane() % 2;
     const int shift = source.is_doubled ? 1 : 0;
     const int top = next_.corner.y - static_cast<int>(task_.padding[kY]);
     const int left = next_.corner.x - static_cast<int>(task_.padding[kX]);
@@ -139,6 +141,8 @@ class Block {
       if (pixel >= Tile::kInputPixels) break;
       const int y = top + static_cast<int>(pixel / Tile::kInputColumns);
       const int x = left + static_cast<int>(pixel % Tile::kInputColumns);
+      // Without branches.
+      // NOLINTNEXTLINE(clang-diagnostic-bitwise-instead-of-logical)
       const bool reads = is_inside(y, task_.valid[kY]) & is_inside(x, task_.valid[kX]) &
                          (next_.unit + half < units);
       const unsigned index = (y >> shift) * width + (x >> shift) - origin;
@@ -191,14 +195,15 @@ class Block {
     const uint4* weights = chunk + 2 * Tile::kPlane + warp_group() * Tile::kGroupWeights + lane();
 #pragma unroll(Products::kSumsApart ? 1 : kSide)
     for (int column = 0; column < kSide; ++column) {
-      decltype(Products::prepare(Words<2>{})) filters[kSide][kMatrices];
+      std::array<std::array<decltype(Products::prepare(Words<2>{})), kMatrices>, kSide> filters{};
 #pragma unroll
       for (int i = 0; i < 2 * kSide; ++i) {
-        const uint4 pair = weights[(column * 2 * kSide + i) * kLanes];
+        const int place = (column * 2 * kSide + i) * kLanes;
+        const uint4 pair = weights[place];
         filters[i / 2][i % 2 * 2] = Products::prepare(Words<2>{pair.x, pair.y});
         filters[i / 2][i % 2 * 2 + 1] = Products::prepare(Words<2>{pair.z, pair.w});
       }
-      decltype(Products::prepare(Words<4>{})) inputs[kSide];
+      std::array<decltype(Products::prepare(Words<4>{})), kSide> inputs{};
 #pragma unroll
       for (int row = 1 - kSide; row < Tile::kWarpRows; ++row) {
         const int last = row + kSide - 1;
@@ -226,8 +231,9 @@ class Block {
     const unsigned phase = pack_of(own.group) / packs;
     if (phase >= block_rows * block_columns) return;
     own.x += lane() / 4;
-    const Place first{own.y * block_rows + phase / block_columns,
-                      own.x * block_columns + phase % block_columns, pack_of(own.group) % packs};
+    const unsigned y = own.y * block_rows + phase / block_columns;
+    const unsigned x = own.x * block_columns + phase % block_columns;
+    const Place first{y, x, pack_of(own.group) % packs};
     const auto for_packs = [&](const View& view, const auto& visit) {
       Pack<Element>* const start = &pack_at<Element>(view, first);
       const int64_t down = view.width * packs * block_rows;
@@ -249,7 +255,7 @@ class Block {
         for (int i = 0; i < kPack; ++i) sum(row, pixel, i) += static_cast<float>(pack.lanes[i]);
       });
     }
-    float largest = 0;
+    float largest = 0;  // NOLINT(misc-const-correctness): only fp16 can overflow.
     for_packs(task_.to, [&](int row, int pixel, Pack<Element>& to) {
       Values values;
       for (int i = 0; i < kPack; ++i) {
