@@ -237,7 +237,7 @@ class Block {
     const auto for_packs = [&](const View& view, const auto& visit) {
       Pack<Element>* const start = &pack_at<Element>(view, first);
       const int64_t down = view.width * packs * block_rows;
-      const unsigned across = 8 * block_columns * packs;
+      const int64_t across = int64_t{8} * block_columns * packs;
       for_pixels([&](int row, int pixel) {
         if (own.y + row < tiles_.bottom && own.x + 8 * pixel < tiles_.right)
           visit(row, pixel, start[row * down + pixel * across]);
