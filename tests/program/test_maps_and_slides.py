@@ -192,6 +192,18 @@ def test_the_tiles_that_a_sparse_map_leaves_out_are_missing_data(flatout, dtype,
     assert np.allclose(flatout.read_tiff()[..., 0], expected, equal_nan=True)
 
 
+def test_a_turned_map_keeps_its_missing_data_and_is_refused_if_sparse(flatout):
+    tags = [(0x0112, "H", 1, 3), (NODATA, "s", 0, "255")]
+    tile = np.full((16, 16), 7, np.uint8)
+    options = {"shape": (16, 32), "dtype": "u1", "tile": (16, 16), "extratags": tags}
+    tifffile.imwrite(flatout.folder / "in.tif", iter([tile, np.full_like(tile, 255)]), **options)
+    convert(flatout, "in.tif", "out.tif", 1)
+    assert tags_of(flatout)[NODATA] == "255"
+    assert np.array_equal(flatout.read_tiff()[..., 0], np.hstack([np.full_like(tile, 255), tile]))
+    tifffile.imwrite(flatout.folder / "in.tif", iter([tile, None]), **options)
+    assert "left out" in flatout.refusal("run", flatout.model(identity(1)), "in.tif", "other.tif")
+
+
 def test_jpeg_strips_that_are_too_wide_are_refused_before_computing(flatout):
     command = ["run", flatout.model(identity(1)), flatout.tiff(levels(2, 65501, 1)), "out.tif"]
     assert "--tiled" in flatout.refusal(*command, "--compression", "jpeg")

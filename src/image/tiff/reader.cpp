@@ -185,7 +185,7 @@ std::unique_ptr<Reader> open(const fs::path& path, const Selection& selection, H
     return std::make_unique<TiffReader>(file, path, selection, *handover.metadata, stored_bytes);
   require_fit_for_vips(file, path);
   // It would be the number of a colour, or a value before its inversion.
-  handover.metadata->nodata.reset();
+  if (!keeps_its_values(file)) handover.metadata->nodata.reset();
   // libvips keeps two rows of pieces, and a palette makes three bands of one.
   handover.extra_bytes = 3 * piece_memory(file, piece_size(file), size_of(file)[kX], stored_bytes);
   return nullptr;

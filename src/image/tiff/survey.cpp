@@ -1,5 +1,8 @@
 #include "image/tiff/survey.h"
 
+#include <algorithm>
+#include <ranges>
+
 namespace flatout::image::tiff {
 namespace {
 
@@ -28,13 +31,23 @@ bool is_jpeg_colour(const Handle& file) {
          file.tag<uint16_t>(TIFFTAG_COMPRESSION) == COMPRESSION_JPEG && !has_separate_planes(file);
 }
 
+uint32_t piece_count(const Handle& file) {
+  return TIFFIsTiled(file.get()) != 0 ? TIFFNumberOfTiles(file.get())
+                                      : TIFFNumberOfStrips(file.get());
+}
+
+bool is_sparse(const Handle& file) {
+  return std::ranges::any_of(std::views::iota(0U, piece_count(file)), [&](uint32_t piece) {
+    return TIFFGetStrileByteCount(file.get(), piece) == 0;
+  });
+}
+
 }  // namespace
 
 int64_t largest_stored_piece(const Handle& file, const File& input, const fs::path& path) {
   TIFF* tiff = file.get();
   const uint64_t file_size = input.size();
-  const uint32_t count =
-      TIFFIsTiled(tiff) != 0 ? TIFFNumberOfTiles(tiff) : TIFFNumberOfStrips(tiff);
+  const uint32_t count = piece_count(file);
   uint64_t largest = 0;
   for (uint32_t i = 0; i < count; ++i) {
     const uint64_t bytes = TIFFGetStrileByteCount(tiff, i);
@@ -59,13 +72,16 @@ Size piece_size(const Handle& file) {
       file.tag<uint32_t>(TIFFTAG_IMAGEWIDTH)};
 }
 
-std::optional<SampleType> plain_type(const Handle& file) {
+bool keeps_its_values(const Handle& file) {
   const auto meaning = file.tag<uint16_t>(TIFFTAG_PHOTOMETRIC);
-  const bool is_plain =
-      (meaning == PHOTOMETRIC_MINISBLACK || meaning == PHOTOMETRIC_RGB || is_jpeg_colour(file)) &&
-      file.tag<uint16_t>(TIFFTAG_ORIENTATION) == ORIENTATION_TOPLEFT &&
-      last_extra_sample(file) != EXTRASAMPLE_ASSOCALPHA;
-  return is_plain ? sample_type(file) : std::nullopt;
+  return (meaning == PHOTOMETRIC_MINISBLACK || meaning == PHOTOMETRIC_RGB ||
+          is_jpeg_colour(file)) &&
+         last_extra_sample(file) != EXTRASAMPLE_ASSOCALPHA;
+}
+
+std::optional<SampleType> plain_type(const Handle& file) {
+  const bool is_upright = file.tag<uint16_t>(TIFFTAG_ORIENTATION) == ORIENTATION_TOPLEFT;
+  return keeps_its_values(file) && is_upright ? sample_type(file) : std::nullopt;
 }
 
 void require_fit_for_vips(const Handle& file, const fs::path& path) {
@@ -92,6 +108,7 @@ void require_fit_for_vips(const Handle& file, const fs::path& path) {
   require(is_unsigned || last_extra_sample(file) != EXTRASAMPLE_ASSOCALPHA,
           "premultiplied alpha in float or signed samples");
   require(!has_separate_planes(file), "separate planes, unless they are upright RGB or grey");
+  require(!is_sparse(file), "tiles or strips left out, unless they are upright RGB or grey");
   // libvips would take any other extra band for alpha.
   const int colours = meaning == PHOTOMETRIC_SEPARATED ? 4 : 3;
   const bool is_transparent = last_extra_sample(file) != EXTRASAMPLE_UNSPECIFIED;

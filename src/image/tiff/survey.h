@@ -13,6 +13,8 @@ Size size_of(const Handle& file);
 // The rows and columns of a tile, or of a strip.
 Size piece_size(const Handle& file);
 
+// As against a palette, an inversion, a conversion of colour or premultiplied alpha.
+bool keeps_its_values(const Handle& file);
 // Set if libtiff decodes the samples to plain numbers, the right way up.
 std::optional<SampleType> plain_type(const Handle& file);
 
