@@ -12,7 +12,8 @@ using Kind = records::Load::Kind;
 // Looks only for the engines that a model needs, and for each once.
 class Finder {
  public:
-  explicit Finder(measure::Limits limits) : limits_(std::move(limits)) {}
+  Finder(measure::Limits limits, std::vector<std::string>& notes)
+      : limits_(std::move(limits)), notes_(notes) {}
 
   std::vector<std::string> usable_for(const graph::ModelFile& model) {
     if (model.format == graph::Format::kTensorRtEngine) return {"trtexec:gpu"};
@@ -20,8 +21,7 @@ class Finder {
     std::string obstacle;
     for (const engines::Engine& engine : engines::all_engines()) {
       if (!engines::reads(engine, model.format)) continue;
-      if (!found_.contains(engine.name))
-        found_[engine.name] = measure::find_devices({&engine, 1}, limits_);
+      if (!found_.contains(engine.name)) find(engine);
       for (const records::Device& device : found_[engine.name]) {
         if (device.may_be_chosen()) targets.push_back(device.target);
         if (obstacle.empty() && !device.usable()) obstacle = device.missing + "; " + device.remedy;
@@ -34,7 +34,17 @@ class Finder {
   }
 
  private:
+  void find(const engines::Engine& engine) {
+    found_[engine.name] = measure::find_devices({&engine, 1}, limits_);
+    for (const records::Device& device : found_[engine.name]) {
+      // What is only not installed has a remedy, and needs no word.
+      if (!device.usable() && device.remedy.empty())
+        notes_.push_back(fmt::format("{} is left out: {}", device.target, device.missing));
+    }
+  }
+
   measure::Limits limits_;
+  std::vector<std::string>& notes_;
   std::map<std::string_view, records::Devices> found_;
 };
 
@@ -75,7 +85,7 @@ measure::Limits limits_of(const MeasureOptions& options) {
 Field::Field(const MeasureOptions& options) {
   for (const std::string& text : options.targets) engines::engine_of(engines::parse_target(text));
   const measure::Limits limits = limits_of(options);
-  Finder finder({available_memory_bytes(), {}, options.stop});
+  Finder finder({available_memory_bytes(), {}, options.stop}, notes);
   for (const std::filesystem::path& path : options.models) {
     if (options.on_progress) options.on_progress("running the reference", 0);
     measure::Workload& workload = workloads.emplace_back(path, options.inputs, limits);
