@@ -1,6 +1,7 @@
 """Each real engine, found or missing, on the devices that a machine without a GPU has."""
 
 import os
+import subprocess
 
 import numpy as np
 import openvino
@@ -9,7 +10,7 @@ import pytest
 import ailments
 import networks
 from builder import Builder
-from program import BINARY, EXAMPLE, ROOT
+from program import BINARY, EXAMPLE, ROOT, two_cores
 from reference import noise
 
 CLASSIC = ROOT / ".venv/wheels/pymicro_wakeword/lib/libtensorflowlite_c.so"
@@ -36,6 +37,23 @@ def test_devices_lists_what_is_found_and_how_to_get_the_rest(flatout):
         assert (found[target]["usable"], found[target]["device_kind"]) == (True, "software")
     assert "pip install onnxruntime-gpu" in found["ort:cuda"]["install"]
     assert "(software)" in flatout.call("devices").stdout
+
+
+def test_an_engine_that_crashes_when_it_is_looked_for_is_not_left_out_silently(
+    flatout, monkeypatch
+):
+    library = flatout.folder / "crashing.so"
+    source = "[[gnu::constructor]] void crash() { __builtin_abort(); }"
+    subprocess.run(
+        ["c++", "-shared", "-fPIC", "-xc++", "-", "-o", library],
+        input=source,
+        text=True,
+        check=True,
+    )
+    monkeypatch.setenv("FLATOUT_OPENVINO", str(library))
+    report = flatout.bench(networks.classifier())
+    assert "ort:cpu" in [row["target"] for row in report["results"]]
+    assert any(note.startswith("openvino:cpu is left out: ") for note in report["notes"])
 
 
 def test_with_no_engine_installed_each_says_why_and_the_native_one_runs(flatout, monkeypatch):
@@ -143,6 +161,14 @@ def test_a_quantised_tflite_model_runs_on_both_engines_at_a_freed_batch(flatout,
     )
     first = next(layer for layer in rows["litert:cpu"]["profile"]["layers"] if layer["gflops"])
     assert 1e6 * first["gflops"] * first["ms"] == pytest.approx(3 * 2 * 64 * 64 * 8 * 27)
+
+
+@pytest.mark.alone
+@two_cores
+def test_litert_really_uses_the_threads_that_it_is_given(flatout, corpus):
+    model = corpus / "models/mobilenet_v1_0.75_192_quant.tflite"
+    (row,) = flatout.bench(model, "--on", "litert:cpu,threads=2", "--budget", 1)["results"]
+    assert row["cpu_ms_per_item"] > 1.2 * 1000 / row["items_per_second"]
 
 
 def test_litert_takes_a_software_adapter_for_its_gpu_only_when_told_to(flatout, mobilenet):

@@ -6,7 +6,7 @@
 
 #include "engines/library.h"
 
-// The part of LiteRT's C interface that is called here, as its ABI 1.7 (LiteRT 2.4) has it.
+// The part of LiteRT's C interface that is called here, as its ABI 1.7 (LiteRT 2.4, 2.5) has it.
 namespace flatout::engines::litert {
 
 using Status = int;  // 0 for success.

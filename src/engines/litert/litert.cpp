@@ -14,7 +14,7 @@ namespace {
 using Owned = std::shared_ptr<void>;
 using records::DeviceKind;
 
-constexpr LibraryHome kHome{"LiteRT",         "FLATOUT_LITERT", "ai-edge-litert==2.4.1",
+constexpr LibraryHome kHome{"LiteRT",         "FLATOUT_LITERT", "ai-edge-litert==2.5.1",
                             "ai_edge_litert", "libLiteRt.so",   "libLiteRt.so"};
 
 std::string abi_of(const SharedLibrary& library) {
@@ -29,7 +29,7 @@ const Api& api() {
     const SharedLibrary library = kHome.open();
     const std::string abi = abi_of(library);
     if (!abi.starts_with("1.") || std::atoi(abi.c_str() + 2) < 7) {
-      throw kHome.unfit("has another interface than version 2.4");
+      throw kHome.unfit("has another interface than versions 2.4 and 2.5");
     }
     return Api{library};
   }();
@@ -80,7 +80,10 @@ Owned make_options(const Setup& setup) {
   if (const auto threads = setup.target.threads_a_stream()) {
     cpu += fmt::format("num_threads = {}\n", *threads);
   }
-  if (!cpu.empty()) add("cpu_options", cpu);
+  // Releases of one interface have either name for this group, and ignore the other.
+  for (const char* group : {"cpu_options", "xnnpack"}) {
+    if (!cpu.empty()) add(group, cpu);
+  }
   if (is_gpu) add("gpu_options", is_half ? "precision = 1\n" : "precision = 2\n");
   if (setup.profiled) add("runtime_options_string", "enable_profiling = true\n");
   return options;
