@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 4.4)
 project(flatout VERSION 0.2.0 LANGUAGES CXX)
-if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+# conda-forge's latest cross compiler, which builds the boards' archive, is GCC 15.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16 AND NOT CMAKE_CROSSCOMPILING)
   message(FATAL_ERROR "flatout needs GCC 16, and ${CMAKE_CXX_COMPILER} is ${CMAKE_CXX_COMPILER_VERSION}. "
     "Name another with CXX, and remove ${PROJECT_BINARY_DIR}.")
 endif()

@@ -48,7 +48,7 @@ def main(purpose: str, folder: Path) -> None:
                 fetch_packages(["mesa-lavapipe 26.2.*"], folder / "lavapipe", Path(scratch))
             )
         if purpose == "board":
-            compiler = ["gxx_impl_linux-aarch64 16.*", "sysroot_linux-aarch64 2.17.*"]
+            compiler = ["gxx_impl_linux-aarch64 15.*", "sysroot_linux-aarch64 2.17.*"]
             asyncio.run(fetch_packages(compiler, folder, Path(scratch)))
 
 
