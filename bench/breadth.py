@@ -49,7 +49,7 @@ def without_files(names: Sequence[str], folder: Path, rounds: int) -> None:
 
 def write_page(path: Path, width: int, height: int) -> Path:
     """The example picture under lines of text, without which a text detector gives only zeros."""
-    page = Image.open(write_picture(path, width, height))
+    page = Image.fromarray(tifffile.imread(write_picture(path, width, height)))
     for top in range(50, height - 100, 200):
         ImageDraw.Draw(page).text((top, top), " Some words to find ", "white", font_size=40)
     page.save(path)
