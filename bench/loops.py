@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnxruntime
@@ -28,7 +29,9 @@ def onnxruntime_call(model: Path, shape: Sequence[int], threads: int) -> Call:
 def litert_call(model: Path, shape: Sequence[int], threads: int) -> Call:
     options = Options(cpu_options=CpuOptions(num_threads=threads))
     compiled = CompiledModel.from_file(str(model), options=options)
-    inputs, outputs = compiled.create_input_buffers(0), compiled.create_output_buffers(0)
+    # LiteRT's own annotation names a variable, which is no type.
+    inputs: list[Any] = compiled.create_input_buffers(0)
+    outputs = compiled.create_output_buffers(0)
     inputs[0].write(np.random.default_rng(0).integers(0, 256, shape, np.uint8))
     return lambda: compiled.run_by_index(0, inputs, outputs)
 
