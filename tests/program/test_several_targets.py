@@ -15,6 +15,7 @@ pytestmark = pytest.mark.alone
     [
         (["native:cpu,threads=1", "ort:cpu,threads=1"], 2),
         (["ort:cpu,threads=1", "openvino:cpu,threads=1"], 2),
+        (["native:cpu,threads=1", "ort:cpu,threads=256"], 1),
         (["ort:cpu", "openvino:cpu"], 1),
         (["ort:cpu", "native:cpu"], 1),
         (["ort:cuda", "ort:cpu"], 1),
@@ -27,6 +28,7 @@ def test_run_on_several_targets_gives_the_result_of_one(flatout, targets, worker
     assert np.abs(result - expected).max() < 1e-4
     shares = [entry["share"] for entry in report["shares"]]
     assert (sum(shares), np.count_nonzero(shares), report["exact"]) == (approx(1), workers, True)
+    assert "threads=1" not in targets[0] or report["threads"] == workers
     assert ("ort:cuda failed" in " ".join(report["notes"])) == ("ort:cuda" in targets)
 
 

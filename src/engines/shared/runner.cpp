@@ -64,11 +64,13 @@ class SharedRunner : public ImageRunner {
       if (hand.done_pixels > 0) hand.runner->describe(record);
     }
     record.target.clear();
+    record.threads = 0;
     record.work_factor = overlap_pixels_ / plan_.result.pixels();
     for (const Hand& hand : crew_.hands()) {
       record.shares.emplace_back(hand.target.text(), hand.done_pixels / plan_.result.pixels());
       if (hand.done_pixels > 0) {
         record.target += (record.target.empty() ? "" : "+") + hand.target.name();
+        record.threads += hand.threads;
         record.work_factor += record.shares.back().second * hand.runner->plan().work_factor;
       } else if (!hand.has_failed) {
         record.notes.push_back(hand.target.text() +
