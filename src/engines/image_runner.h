@@ -68,7 +68,7 @@ struct ImagePlan {
   Shape result;
   Size rectangle{};  // The result is cut into these, in its own pixels.
   double work_factor = 1;
-  std::string method;                        // "streamed", "tiled", "blended" or "whole"
+  std::string method;                        // "streamed", "tiled", "blended", "whole" or "shared"
   ElementType type = ElementType::kFloat32;  // In which the model gives the result's values.
   double gathering_share = 0;
   std::string forecast;  // A sentence, if the user should know the cost beforehand.

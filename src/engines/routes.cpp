@@ -98,8 +98,8 @@ class Routed : public Session {
   Tensors outputs_;
 };
 
-}  // namespace
-
+// The batches of the option calls=1300 or calls=3x1024+900, if the target has it. Throws
+// UsageError.
 std::optional<std::vector<int64_t>> calls_of(const Target& target) {
   constexpr int64_t kMost = 1 << 24;
   const auto text = target.option("calls");
@@ -113,6 +113,8 @@ std::optional<std::vector<int64_t>> calls_of(const Target& target) {
   }
   return calls;
 }
+
+}  // namespace
 
 Sessions open_sessions(const Setup& setup, const BatchAxes& batch_axes, double& preparing_seconds) {
   const Engine& engine = engine_of(setup.target);

@@ -11,7 +11,7 @@ class Observer {
   // Around each race. `worker_cpu_seconds` is what the workers that still run have used in it.
   void start();
   void stop(double worker_cpu_seconds = 0);
-  // Call between rounds, while no worker runs.
+  // Times a fixed piece of arithmetic now and then. Call between rounds, while no worker runs.
   void look();
 
   records::Conditions conditions() const;

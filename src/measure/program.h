@@ -14,7 +14,6 @@ class Program {
     int wait_status = 0;
     int start_error = 0;  // errno, if it could not be started.
     double seconds = 0;
-
     int64_t peak_rss_bytes = 0;
   };
 

@@ -23,7 +23,6 @@ class Tool {
     records::Run run;
     std::string log;
     double seconds = 0;
-
     int64_t peak_rss_bytes = 0;
   };
 

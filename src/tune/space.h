@@ -26,7 +26,8 @@ struct Space {
   Points other_threads(const Point& family, const Point& point, const Demands& demands) const;
   // `stride` is how far along the batches to look.
   Points other_batches(const Point& point, int stride) const;
-  // With spinning, pinning or the flushing of denormals the other way, where its engine has those.
+  // With spinning, pinning, the flushing of denormals or CUDA graphs the other way, where its
+  // engine has those.
   static Points other_switches(const Point& family, const Point& point);
 };
 

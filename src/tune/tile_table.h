@@ -22,7 +22,7 @@ records::TileOption tile_option(const graph::Tiling& tiling, Size tile, int64_t 
 // Lower is better. Memory has a price: a tile must save 2% of the work to be worth twice as much.
 double price_of(const records::TileOption& option);
 
-// Chooses the one with the least work among those that fit with an engine's usual slack.
+// Chooses the one of the lowest price, among those that fit with an engine's usual slack if any do.
 records::TileTable tile_table(const graph::Tiling& tiling, Size image,
                               const TileQuestion& question);
 

@@ -40,7 +40,8 @@ class Trials {
   // What starting the point is likely to take, going by those like it.
   double start_seconds(const Point& point) const;
 
-  // Drivers keep what they compile, so only the first trial on a target may show it.
+  // That of the first trial on the point's target, which must have had one: drivers keep what they
+  // compile, so later trials may not show it.
   double slowest_first_call(const Point& point) const;
 
   const std::map<Point, Result>& history() const { return history_; }

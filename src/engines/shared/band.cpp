@@ -71,7 +71,7 @@ bool Band::make(Hand& hand, std::list<Rect>::iterator piece) {
     return false;
   }
   hand.pace.record(area, now_seconds() - start);
-  overlap_pixels_ += hand.pace.work_of(area) - Pace{}.work_of(area);
+  overlap_pixels_ += hand.pace.work_of(area) - pixels_of(area);
   begun_.erase(piece);
   return true;
 }

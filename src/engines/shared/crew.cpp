@@ -87,7 +87,7 @@ bool Crew::open(Hand& hand) {
 }
 
 bool Crew::work(Hand& hand, Rect area, PixelSink& sink) {
-  const double pixels = Shape{1, {area[kY].size(), area[kX].size()}}.pixels();
+  const double pixels = pixels_of(area);
   return pixels == 0 || attempt(hand, [&] {
            hand.runner->run_area(area, sink);
            hand.done_pixels += pixels;

@@ -9,8 +9,6 @@ namespace {
 // Sizes change in coarse steps, since some engines compile for each shape.
 constexpr int64_t kStep = 64;
 
-double pixels_of(Rect area) { return Shape{1, {area[kY].size(), area[kX].size()}}.pixels(); }
-
 // How far a piece of `area` that is so much work reaches along `axis`.
 int64_t length_for(const Pace& pace, double work, Rect area, Axis axis) {
   const auto across = static_cast<double>(area[axis == kY ? kX : kY].size() + pace.overlap_px);

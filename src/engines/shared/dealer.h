@@ -7,6 +7,8 @@
 
 namespace flatout::engines::shared {
 
+inline double pixels_of(Rect area) { return Shape{1, {area[kY].size(), area[kX].size()}}.pixels(); }
+
 // How fast one target works. Work is in pixels, with those that cutting a piece out adds.
 struct Pace {
   int64_t overlap_px = 0;  // Along each axis.

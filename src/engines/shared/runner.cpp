@@ -176,7 +176,7 @@ class SharedRunner : public ImageRunner {
       band.finish();
       overlap_pixels_ += band.overlap_pixels();
       // Streaming on, without bands, is worth a little more.
-      const double rate = Pace{}.work_of({rows, area[kX]}) / (now_seconds() - start);
+      const double rate = pixels_of({rows, area[kX]}) / (now_seconds() - start);
       if (!is_first && rate < 1.05 * alone.value() &&
           std::ranges::none_of(team_, &Hand::has_failed))
         team_.pop_back();

@@ -43,7 +43,7 @@ class Member {
 std::unique_ptr<Member> open_member(const Part& part, const measure::Limits& limits,
                                     std::optional<double> tolerance);
 
-// Keeps `processors` busy: with arithmetic alone, or with streaming through memory.
+// Keeps `processors` busy: with copying inside the nearest cache, or through memory.
 std::unique_ptr<Member> make_hog(std::vector<int> processors, bool uses_memory);
 
 }  // namespace flatout::tune

@@ -3,9 +3,10 @@
 #include "records/mix_record.h"
 #include "tune/mix/company.h"
 
-// Both fill in the record's results, findings and recipe, with what there is if they are stopped.
-// They throw Error.
 namespace flatout::tune {
+
+// The two mixes fill in the record's results, findings and recipe, with what there is if they are
+// stopped or fail while they measure. Before that, they throw Cancelled or Error.
 
 // One model on several targets: what each loses beside the others, and why.
 void mix_targets(const Parts& parts, const MixSetting& setting, records::MixRecord& record);
