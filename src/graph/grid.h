@@ -20,9 +20,9 @@ class Grid {
   const Shape& output() const { return output_; }  // Of a tile.
 
   struct Span {
-    Range input;  // In the image, which it may reach beyond.
-    Range kept;   // In the result.
-    int64_t output_start = 0;
+    Range input;               // In the image, which it may reach beyond.
+    Range kept;                // In the result.
+    int64_t output_start = 0;  // Of the tile's whole output, in the result.
   };
   Span span(Axis axis, int64_t index) const;
 

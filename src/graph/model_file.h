@@ -30,7 +30,7 @@ struct ModelFile {
   std::vector<InputSpec> inputs;
   std::vector<std::string> outputs;
   std::string precision;  // "fp32", "fp16", "bf16" or "int8": what its arithmetic is written in.
-  std::vector<std::string> weight_files;  // Beside it.
+  std::vector<std::string> weight_files;  // Relative to its folder.
   std::vector<int64_t> output_rows;  // Each output's first size; -1 where it is free or unknown.
   // Whether it sorts or thins out its results, as a detector does, so that rounding can reorder
   // them.
@@ -58,8 +58,8 @@ struct Wishes {
   bool self_contained = false;  // Weights are moved into the file.
 };
 
-// The model rewritten for inputs of `shapes`; or nothing, if an engine can take the file as it is.
-// Only its outputs can prove that a freed batch is right.
+// The model rewritten for inputs of `shapes`: always for TFLite, for ONNX unless an engine can take
+// the file as it is, and for no other format. Only its outputs can prove a freed batch right.
 std::optional<std::string> adapt(const ModelFile& model, const std::vector<Dims>& shapes,
                                  Wishes wishes = {});
 
@@ -75,8 +75,8 @@ struct LayerWork {
 // ONNX's order; for other operators, none.
 double flops_of(std::string_view op, const std::vector<Dims>& inputs, const Dims& output);
 
-// In the file's order. None for ONNX, whose files hold no inner shapes, and none if `shapes` are
-// not those that the file was saved with.
+// In the file's order. None for ONNX, whose files hold no inner shapes, and none if `shapes`
+// differ from those that the file was saved with, but for the batch.
 std::vector<LayerWork> declared_work(const ModelFile& model, const std::vector<Dims>& shapes = {});
 
 }  // namespace flatout::graph

@@ -82,8 +82,7 @@ OnnxNodes transpose_by_pads(const Site& site) {
 }
 
 OnnxNodes concat_with_planes(const Site& site) {
-  size_t image = 0;
-  while (!site.is<Image>(image)) ++image;
+  const size_t image = site.first_image();
   const Layout& layout = site.image(image).layout;
   Replacement nodes(site.node());
   std::vector<std::string> inputs = site.node().inputs;

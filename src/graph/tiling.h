@@ -27,6 +27,7 @@ class Tiling {
   };
   // The smallest tile that gives `area` of the image's result.
   Tile tile_for(Rect area) const;
+  // No tile for the result from `result_row` down reads a row of the image above this.
   int64_t first_row_needed(int64_t result_row) const;
 
   // With `slack` times the activations that are alive at once, the input tensor and the files'

@@ -163,8 +163,8 @@ class Cutter {
   const graph::Graph& graph_;
   const std::vector<Node>& nodes_;
   int result_;
-  std::vector<std::set<int>>
-      targets_;                 // Of each pass: the nodes that it summarises, or the result.
+  // Of each pass: the nodes that it summarises, or the result.
+  std::vector<std::set<int>> targets_;
   std::map<int, Range> lives_;  // Of stored nodes, in passes.
   Passes passes_;
 };

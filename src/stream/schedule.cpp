@@ -76,7 +76,7 @@ void Schedule::make_rows(int stage, int64_t end, std::vector<int64_t>& done,
   }
 }
 
-// All that a step reads, or the stages that it makes as it goes.
+// Makes the rows that a step reads, looking through the stages that it makes as it goes.
 void Schedule::make_outer_sources(int stage, Range rows, std::vector<int64_t>& done,
                                   const Visit& visit) const {
   for (size_t k = 0; k < stages_[stage].read_count(); ++k) {

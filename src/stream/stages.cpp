@@ -1,5 +1,7 @@
 #include "stream/stages.h"
 
+#include <cstdlib>
+
 namespace flatout::stream {
 
 Range Stage::input_for(Axis axis, Range out) const {
@@ -13,6 +15,11 @@ Read Stage::read(size_t index, Axis axis, Range out) const {
   const Finish& finish = finishes[index - sources.size()];
   if (finish.operand < 0) return {};
   return {finish.operand, finish.is_spread ? Range{0, 1} : out};
+}
+
+const ConvChannel* Stage::channel_at(int64_t position, int64_t unit) const {
+  const auto [phase, channel] = std::div(position, round_up(shape.channels, unit));
+  return channel < shape.channels ? &channels[phase * shape.channels + channel] : nullptr;
 }
 
 graph::Taps Stage::taps(Axis axis, int64_t position) const {

@@ -51,11 +51,15 @@ struct Stage {
 
   // The positions of `op`'s input, clamped to it, behind positions `out` of this stage.
   Range input_for(Axis axis, Range out) const;
+  Rect input_for(Rect out) const { return {input_for(kY, out[kY]), input_for(kX, out[kX])}; }
   // Everything that they read, sources first and then operands, is numbered up to read_count().
   size_t read_count() const { return sources.size() + finishes.size(); }
   // An empty range for a finish that has no operand.
   Read read(size_t index, Axis axis, Range out) const;
 
+  // For a convolution: the channel at `position`, when those of each pixel of a block are padded to
+  // a multiple of `unit`. Null in the padding.
+  const ConvChannel* channel_at(int64_t position, int64_t unit) const;
   // For Pad and Resize.
   graph::Taps taps(Axis axis, int64_t position) const;
 

@@ -1,7 +1,5 @@
 // Rules for operators that move values without computing.
 
-#include <numeric>
-
 #include "graph/lower/rules.h"
 
 namespace flatout::graph {
@@ -18,8 +16,8 @@ Ints counting(int64_t start, int64_t count, int64_t step = 1) {
   return numbers;
 }
 
-void require_channel_axis(const Site& site) {
-  site.require(site.role(site.image(), site.integer("axis", 0)) == 'C',
+void require_channel_axis(const Site& site, const Image& image) {
+  site.require(site.role(image, site.integer("axis", 0)) == 'C',
                "works along another axis than the channels");
 }
 
@@ -37,11 +35,8 @@ Image concatenated(Site& site, const std::vector<Image>& images) {
 }
 
 Value concat(Site& site) {
-  size_t first = 0;
-  while (!site.is<Image>(first)) ++first;
-  const Image& like = site.image(first);
-  site.require(site.role(like, site.integer("axis", 0)) == 'C',
-               "works along another axis than the channels");
+  const Image& like = site.image(site.first_image());
+  require_channel_axis(site, like);
   std::vector<Image> images;
   for (size_t i = 0; i < site.input_count(); ++i) {
     const auto values =
@@ -65,7 +60,7 @@ Image pad_channels(Site& site, const Image& image, int64_t before, int64_t after
 }
 
 Value split(Site& site) {
-  require_channel_axis(site);
+  require_channel_axis(site, site.image());
   const int64_t channels = site.shape(site.image()).channels;
   const int64_t parts = std::ssize(site.node().outputs);
   Ints sizes = site.ints("split", 1);

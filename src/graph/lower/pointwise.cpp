@@ -90,8 +90,7 @@ Value foreign_elementwise(Site& site) {
 // `reversed` is the same function with its operands exchanged. Takes any number of inputs.
 Rule arithmetic(Function function, std::optional<Function> reversed) {
   return [=](Site& site) -> Value {
-    size_t first = 0;
-    while (!site.is<Image>(first)) ++first;
+    const size_t first = site.first_image();
     if (site.any<Summary>() || (first > 0 && !reversed)) return foreign_elementwise(site);
     Image result = site.image(first);
     for (size_t i = 0; i < site.input_count(); ++i) {

@@ -69,6 +69,12 @@ const Image& Site::image(size_t input) const {
   return *image;
 }
 
+size_t Site::first_image() const {
+  size_t input = 0;
+  while (!is<Image>(input)) ++input;
+  return input;
+}
+
 const Image& Site::planar_image() const {
   require(image().layout == "NCYX", "works across other axes than rows and columns");
   return image();

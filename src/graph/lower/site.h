@@ -64,6 +64,8 @@ class Site {
   const Value& value(size_t input) const;
   const Constant& constant(size_t input) const;
   const Image& image(size_t input = 0) const;
+  // The position of the first input that is an image. There must be one.
+  size_t first_image() const;
   // The first input, which must be NCYX.
   const Image& planar_image() const;
 

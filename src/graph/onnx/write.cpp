@@ -81,6 +81,7 @@ std::string serialize_with_sizes(const OnnxModel& model, const Ints& input_dims)
   const Port& image = model.inputs.front();
   graph.add_input()->set_name(image.name);
   auto& tensor = *graph.mutable_input()->rbegin()->mutable_type()->mutable_tensor_type();
+  // ONNX has no name "FLOAT32", and a parse that fails leaves the type alone.
   auto type = onnx::TensorProto::FLOAT;
   onnx::TensorProto_DataType_Parse(upper_case(image.type), &type);
   tensor.set_elem_type(type);

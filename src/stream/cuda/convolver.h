@@ -31,9 +31,6 @@ class Convolver {
   Rect own_part(Rect area) const {
     return {area[kY].coarser(stage().block[kY]), area[kX].coarser(stage().block[kX])};
   }
-  Rect inputs_behind(Rect area) const {
-    return {stage().input_for(kY, area[kY]), stage().input_for(kX, area[kX])};
-  }
 
  private:
   const Layer& layer_;

@@ -129,7 +129,7 @@ class CudnnConvolver : public Convolver {
   // Joins the sources, doubles them and pads them, all in one copy.
   View gather(Rect wanted, Rect area) const {
     const View to = scratch(device().gathered, wanted, layout().inputs());
-    const Rect valid = inputs_behind(area);
+    const Rect valid = stage().input_for(area);
     int64_t first_pack = 0;
     for (size_t i = 0; i < stage().sources.size(); first_pack += layer().in(i++).packs)
       device().run(Gather{layer().in(i), valid, stage().sources[i].doubled, to, first_pack}, wanted,

@@ -48,11 +48,11 @@ struct Device {
   Bus bus;
 
   DeviceMemory ring_memory;
-  DeviceMemory gathered;  // A convolution's input, its result before it is spread, and cuDNN's own.
-  DeviceMemory blocks;
-  DeviceMemory workspace;
-  int64_t moves = 0;      // A recorded graph holds addresses, and is good while this stays.
-  DeviceMemory overflow;  // One int, in the one precision that has a narrow range.
+  DeviceMemory gathered;   // A convolution's input, joined and padded for cuDNN.
+  DeviceMemory blocks;     // Its result, before that is spread.
+  DeviceMemory workspace;  // cuDNN's own.
+  int64_t moves = 0;       // A recorded graph holds addresses, and is good while this stays.
+  DeviceMemory overflow;   // One int, in the one precision that has a narrow range.
   DeviceMemory tallies;
   std::any convolutions;  // What they keep for later layers and images.
 

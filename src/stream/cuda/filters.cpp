@@ -33,12 +33,6 @@ FilterLayout::FilterLayout(const Stages& stages, const Stage& stage)
     groups_ = inputs() / group_inputs_;
 }
 
-const ConvChannel* FilterLayout::channel_at(int64_t output) const {
-  const int64_t channels = stage_.shape.channels;
-  const auto [phase, channel] = std::div(output, round_up(channels, kPack));
-  return channel < channels ? &stage_.channels[phase * channels + channel] : nullptr;
-}
-
 std::vector<float> FilterLayout::weights() const {
   const graph::SharedFloats plain = conv().plain_weights();
   const int64_t taps = conv().taps();

@@ -26,7 +26,7 @@ class FilterLayout {
   bool operator==(const FilterLayout& other) const;
 
  private:
-  const ConvChannel* channel_at(int64_t output) const;
+  const ConvChannel* channel_at(int64_t output) const { return stage_.channel_at(output, kPack); }
 
   Stage stage_;
   std::vector<int64_t> input_channels_;  // The model's own, or -1 for padding.

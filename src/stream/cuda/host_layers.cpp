@@ -100,7 +100,7 @@ class KeepLayer : public Layer {
   }
 
   void run(Rect area) override {
-    const Rect share{stage().input_for(kY, area[kY]), stage().input_for(kX, area[kX])};
+    const Rect share = stage().input_for(area);
     if (keep().kind == Kind::kSummary) {
       device().run(Summarise{in(), share, slots(), partials_.data<Moments>()},
                    {Range{0, 1}, Range{0, slots()}}, in().channels);

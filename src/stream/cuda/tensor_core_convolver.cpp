@@ -40,7 +40,7 @@ class TensorCoreConvolver : public Convolver {
 
   bool attempt(int way, Rect area) override {
     Convolve task{.chunks = static_cast<int>(chunks_),
-                  .valid = inputs_behind(area),
+                  .valid = stage().input_for(area),
                   .side = static_cast<int>(side()),
                   .padding = {conv().window[kY].pad_before, conv().window[kX].pad_before},
                   .weights = filters_->fragments.data(),

@@ -31,7 +31,7 @@ class KeepLayer : public Layer {
   void run(Rect area, Workspace& workspace) const override {
     const auto& keep = std::get<graph::Keep>(stage().op);
     if (keep.kind == graph::Keep::Kind::kNothing) return;
-    const Rect share{stage().input_for(kY, area[kY]), stage().input_for(kX, area[kX])};
+    const Rect share = stage().input_for(area);
     workspace.for_each_piece(
         share, widest_piece(planes()), [&](int64_t y, Range columns, Worker& worker) {
           if (keep.kind == graph::Keep::Kind::kSummary)

@@ -34,12 +34,6 @@ ConvLayer::ConvLayer(const LayerSpec& spec)
   }
 }
 
-const ConvChannel* ConvLayer::channel_at(int64_t lane) const {
-  const int64_t channels = stage().shape.channels;
-  const auto [phase, channel] = std::div(lane, out_planes() * lanes());
-  return channel < channels ? &stage().channels[phase * channels + channel] : nullptr;
-}
-
 std::vector<Range> ConvLayer::cut_into_panels(int64_t widest) const {
   std::vector<Range> panels(ceil_div(out_vectors(), widest));
   for (int64_t i = 0; i < std::ssize(panels); ++i) {

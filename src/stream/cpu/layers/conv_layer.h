@@ -15,7 +15,7 @@ class ConvLayer : public Layer {
   // The planes of a block's first pixel, then of its second, and so on.
   int64_t out_vectors() const { return out_planes() * stage().block[kY] * stage().block[kX]; }
   // Null for a lane past the last channel.
-  const ConvChannel* channel_at(int64_t lane) const;
+  const ConvChannel* channel_at(int64_t lane) const { return stage().channel_at(lane, lanes()); }
   const float* bias(int64_t vector) const { return &bias_[vector * lanes()]; }
   const float* slope(int64_t vector) const { return &slope_[vector * lanes()]; }
   // The output vectors, in runs of nearly equal width that one product can make.
