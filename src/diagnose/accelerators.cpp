@@ -38,6 +38,10 @@ std::pair<int64_t, int64_t> batch_range(const Results& results) {
   return range;
 }
 
+std::string on_threads(const Result& result) {
+  return result.placement.threads > 0 ? " on " + counted(result.placement.threads, "thread") : "";
+}
+
 void add_break_even(const Results& accelerator, const Results& cpu, Finding& finding) {
   const auto device = call_cost(accelerator);
   const auto host = call_cost(cpu);
@@ -110,7 +114,7 @@ std::optional<Finding> slower_than_cpu(const Results& accelerator, const Results
       fmt::format(
           "{} is slower than the CPU: a call takes {}, against {}{}{}.", device->name(),
           format_duration(device->call_seconds()), format_duration(host->call_seconds()),
-          host->placement.threads > 0 ? " on " + counted(host->placement.threads, "thread") : "",
+          on_threads(*host),
           beaten_threads > 0 ? ", so it beats only " + counted(beaten_threads, "thread") : ""),
       {{"accelerator_ms", 1e3 * device->call_seconds()},
        {"cpu_ms", 1e3 * host->call_seconds()},
@@ -121,6 +125,32 @@ std::optional<Finding> slower_than_cpu(const Results& accelerator, const Results
   add_break_even(accelerator, cpu, finding);
   add_both(*device, *host, cpu, finding);
   return finding;
+}
+
+std::optional<Finding> faster_than_cpu(const Result& device, const Results& cpu) {
+  const Result* host = at_batch(cpu, device.batch);
+  if (host == nullptr || device.call_seconds() > 0.95 * host->call_seconds()) return std::nullopt;
+  const auto start_of = [](const Result& result) {
+    return result.load_seconds + result.compile_seconds +
+           std::max(0.0, result.first_call_seconds - result.call_seconds());
+  };
+  const double extra = start_of(device) - start_of(*host);
+  if (extra < 1) return std::nullopt;
+  const double calls = std::ceil(extra / (host->call_seconds() - device.call_seconds()));
+  return Finding{
+      "slow-start-up",
+      fmt::format(
+          "{} is faster than the CPU{}, at {} a call against {}, but only after {} of loading "
+          "and compiling. That pays off after {:.0f} calls.",
+          device.name(), on_threads(*host), format_duration(device.call_seconds()),
+          format_duration(host->call_seconds()), format_duration(start_of(device)), calls),
+      {{"accelerator_ms", 1e3 * device.call_seconds()},
+       {"cpu_ms", 1e3 * host->call_seconds()},
+       {"load_ms", 1e3 * device.load_seconds},
+       {"start_up_ms", 1e3 * start_of(device)},
+       {"break_even_calls", calls}},
+      "Use it in a process that stays up, or have the engine cache what it compiles.",
+      host->call_seconds() / device.call_seconds() - 1};
 }
 
 std::optional<Finding> fixed_cost(const Results& results) {

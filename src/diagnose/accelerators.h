@@ -18,6 +18,10 @@ std::optional<CallCost> call_cost(const records::Results& results);
 std::optional<records::Finding> slower_than_cpu(const records::Results& accelerator,
                                                 const records::Results& cpu);
 
+// For a measured `device` that beats the CPU, but takes over a second longer to start.
+std::optional<records::Finding> faster_than_cpu(const records::Result& device,
+                                                const records::Results& cpu);
+
 // From one target's results at several batches.
 std::optional<records::Finding> fixed_cost(const records::Results& results);
 

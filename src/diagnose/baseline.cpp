@@ -14,8 +14,8 @@ using records::BenchRecord;
 using records::Estimate;
 using records::Result;
 
-// A new export of a single model may have any name. Defaults may differ between machines, so
-// settings count only where a run has several for one target.
+// The row with the same target, settings, batch and shapes. A new export of a single model may have
+// any name. One of several is matched by its path, or else by a file name that only it has.
 const Result* counterpart(const Result& old, const BenchRecord& now, bool by_model) {
   const auto name = [](const Result& result) {
     return std::filesystem::path(result.model).filename();
@@ -25,8 +25,9 @@ const Result* counterpart(const Result& old, const BenchRecord& now, bool by_mod
     if (result.target != old.target || result.batch != old.batch) continue;
     if (result.error.empty() && result.shapes != old.shapes) continue;
     if (by_model && name(result) != name(old)) continue;
-    if (result.settings == old.settings && (!by_model || result.model == old.model)) return &result;
-    if (result.settings == old.settings) alike.push_back(&result);
+    if (result.settings != old.settings) continue;
+    if (!by_model || result.model == old.model) return &result;
+    alike.push_back(&result);
   }
   return alike.size() == 1 ? alike.front() : nullptr;
 }

@@ -37,8 +37,8 @@ records::Finding describe_cliffs(const Sweep& sweep, const records::Cliffs& clif
                                  const std::string& label, bool of_tiles = false,
                                  const std::string& cause = "");
 
-// What differs between the layers of a slow call and those of a usual one of `work_ratio` less
-// work.
+// What differs between the layers of a slow call and those of a usual one. The slow call does
+// `work_ratio` times the work.
 std::string what_changed(const records::Profile& slow, const records::Profile& usual,
                          double work_ratio);
 

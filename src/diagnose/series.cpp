@@ -129,39 +129,6 @@ Finding parts_unknown(const Run& device) {
                : " For TFLite, so does the output of: benchmark_model --enable_op_profiling=true")};
 }
 
-std::optional<Finding> faster_than_cpu(const Result& device, const Results& cpu) {
-  const Result* host = nullptr;
-  for (const Result& result : cpu) {
-    if (result.batch == device.batch &&
-        (host == nullptr || result.call_seconds() < host->call_seconds()))
-      host = &result;
-  }
-  if (host == nullptr || device.call_seconds() > 0.95 * host->call_seconds()) return std::nullopt;
-  const auto start_of = [](const Result& result) {
-    return result.load_seconds + result.compile_seconds +
-           std::max(0.0, result.first_call_seconds - result.call_seconds());
-  };
-  const double extra = start_of(device) - start_of(*host);
-  if (extra < 1) return std::nullopt;
-  const double calls = std::ceil(extra / (host->call_seconds() - device.call_seconds()));
-  return Finding{
-      "slow-start-up",
-      fmt::format(
-          "{} is faster than the CPU{}, at {} a call against {}, but only after {} of loading "
-          "and compiling. That pays off after {:.0f} calls.",
-          device.name(),
-          host->placement.threads > 0 ? " on " + counted(host->placement.threads, "thread") : "",
-          format_duration(device.call_seconds()), format_duration(host->call_seconds()),
-          format_duration(start_of(device)), calls),
-      {{"accelerator_ms", 1e3 * device.call_seconds()},
-       {"cpu_ms", 1e3 * host->call_seconds()},
-       {"load_ms", 1e3 * device.load_seconds},
-       {"start_up_ms", 1e3 * start_of(device)},
-       {"break_even_calls", calls}},
-      "Use it in a process that stays up, or have the engine cache what it compiles.",
-      host->call_seconds() / device.call_seconds() - 1};
-}
-
 std::optional<Finding> other_answer(const Runs& device, const Runs& cpu) {
   const auto answers = [](const Run* run) { return run->top_class.has_value(); };
   const auto own = std::ranges::find_if(device, answers);

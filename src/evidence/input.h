@@ -13,7 +13,7 @@ class Input {
  public:
   explicit Input(const std::filesystem::path& path);
 
-  // Without moving on.
+  // The first `count` bytes, which are then read again. Call it before the next two.
   std::string start(size_t count);
   // Adds up to `count` bytes to `bytes`; false once the file has ended. Throws Error as soon as
   // the whole is seen to pass `most_bytes`.

@@ -2,8 +2,6 @@
 
 #include <cmath>
 
-#include "core/file.h"
-#include "core/text_file.h"
 #include "evidence/json_text.h"
 #include "evidence/readers.h"
 
@@ -122,16 +120,7 @@ bool read_own_json(const json& document, records::Evidence& evidence) {
 }
 
 records::BenchRecord read_own_results(const std::filesystem::path& path) {
-  const std::string text = read_text_file(path, kMostBytes);
-  try {
-    if (!is_shallow_json(text)) throw Error("is nested too deeply");
-    return read_record(json::parse(text));
-  } catch (const json::exception& error) {
-    throw Error("{}: is not what 'flatout bench --json' prints: {}", path.string(),
-                cause_of(error));
-  } catch (const Error& error) {
-    throw Error("{}: {}", path.string(), error.what());
-  }
+  return read_json_file(path, kMostBytes, "what 'flatout bench --json' prints", read_record);
 }
 
 }  // namespace flatout::evidence

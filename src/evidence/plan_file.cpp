@@ -1,7 +1,6 @@
 #include "evidence/plan_file.h"
 
 #include "core/error.h"
-#include "core/text_file.h"
 #include "core/units.h"
 #include "evidence/json_text.h"
 
@@ -86,15 +85,7 @@ std::string plan_text(const records::Plan& plan) {
 }
 
 records::Plan read_plan(const std::filesystem::path& path) {
-  const std::string text = read_text_file(path, 4 * kMegabyte);
-  try {
-    if (!is_shallow_json(text)) throw Error("is nested too deeply");
-    return read_fields(Json::parse(text));
-  } catch (const Json::exception& error) {
-    throw Error("{}: is not a whole plan: {}", path.string(), cause_of(error));
-  } catch (const Error& error) {
-    throw Error("{}: {}", path.string(), error.what());
-  }
+  return read_json_file(path, 4 * kMegabyte, "a whole plan", read_fields);
 }
 
 }  // namespace flatout::evidence

@@ -40,7 +40,7 @@ struct Run {
   std::vector<std::string> exports;  // The names of the files that it wrote.
   std::string driver_warning;
 
-  // Its model's file name, or else its own.
+  // Its model's file name, or else its own. A table's name for a model is kept whole.
   std::string subject() const {
     return tool == "table" && !result.model.empty()
                ? result.model
@@ -48,7 +48,7 @@ struct Run {
                      .filename()
                      .string();
   }
-  // Fills in the one of latency and rate that is missing. Without either, it stays unmeasured.
+  // A missing rate is worked out from the latency. Without either, it stays unmeasured.
   void set_figures(std::optional<double> call_seconds, std::optional<double> items_per_second) {
     if (!call_seconds && !items_per_second) return;
     const double items = static_cast<double>(result.batch) * result.streams;

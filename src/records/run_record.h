@@ -16,8 +16,8 @@ struct RunRecord {
   Size input_size{};
   Size output_size{};
   std::string target;
-  std::vector<std::pair<std::string, double>>
-      shares;          // Of the image, if several targets were given.
+  // Of the image, if several targets were given.
+  std::vector<std::pair<std::string, double>> shares;
   std::string method;  // "streamed", "tiled", "blended", "whole" or "shared"
   int threads = 0;
   Size tile{};  // In pixels of the output.

@@ -15,7 +15,6 @@ struct WorkTotal {
   WorkKind kind = WorkKind::kKernel;
   int64_t count = 0;
   double seconds = 0;
-  double bytes = 0;
 };
 
 // Where the time of one or more blocking calls went.

@@ -64,7 +64,7 @@ Json describe(const records::TileOption& option) {
           {"work_factor", if_cut(option.work_factor)},
           {"least_memory_mb", option.least_bytes / kMegabyte},
           {"usual_memory_mb", option.usual_bytes / kMegabyte},
-          {"ruled_out", option.ruled_out.empty() ? Json() : Json(option.ruled_out)}};
+          {"ruled_out", or_null(option.ruled_out)}};
 }
 
 Json describe(const records::TileTable& table) {
@@ -130,7 +130,7 @@ std::string to_json(const ModelRecord& model) {
       {"global_nodes", names},
       {"native", model.native},
       {"cutting_obstacle", or_null(model.cutting_obstacle)},
-      {"target", model.target ? Json(*model.target) : Json()},
+      {"target", or_null(model.target)},
       {"reason", model.reason},
       {"tiles", model.tiles ? describe(*model.tiles) : Json()},
   });

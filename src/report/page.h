@@ -4,7 +4,7 @@
 #include "records/mix_record.h"
 #include "records/tune_record.h"
 
-// One HTML file that needs no other, and no network. Its charts are drawn by page/charts.js.
+// One HTML file that needs no other, and no network. The scripts in page/ draw it.
 namespace flatout::report {
 
 std::string to_page(const records::BenchRecord& bench);

@@ -101,32 +101,6 @@ std::string list_of(std::vector<std::string> names) {
   return names.empty() ? last : fmt::format("{} and {}", fmt::join(names, ", "), last);
 }
 
-std::string verdict(const Results& results, const records::Load& load) {
-  const Labels labels(results);
-  std::vector<std::string> first;
-  bool is_undecided = false;
-  const Result* next = nullptr;
-  for (const Result& result : results) {
-    if (result.rank == 1) first.push_back(labels(result));
-    is_undecided |= result.rank == 1 && result.verdict == Verdict::kUndecided;
-    if (result.rank > 1 && next == nullptr) next = &result;
-  }
-  if (is_undecided) {
-    return wrapped(fmt::format("Undecided between {}: the noise is larger than the difference. A "
-                               "longer --budget may tell.",
-                               list_of(first)),
-                   0);
-  }
-  if (first.size() > 1)
-    return wrapped(fmt::format("A tie between {}: they are within 3%.", list_of(first)), 0);
-  if (next == nullptr) return "";
-  const records::Estimate& ratio = next->cost_over_best;
-  return wrapped(fmt::format("{} {}: {:.2f} times as fast as {} ({:.2f} to {:.2f}).", first.front(),
-                             load.has_rate() ? "answers soonest" : "is the fastest", ratio.value,
-                             labels(*next), ratio.low, ratio.high),
-                 0);
-}
-
 std::string heading(const records::BenchRecord& bench) {
   constexpr std::array kLoads{"one call at a time", "every stream kept busy", "paced",
                               "Poisson arrivals"};
@@ -246,12 +220,34 @@ std::string to_text(const records::Findings& findings) {
 }
 
 std::string verdict_of(const records::BenchRecord& bench) {
-  return verdict(bench.results, bench.load);
+  const Labels labels(bench.results);
+  std::vector<std::string> first;
+  bool is_undecided = false;
+  const Result* next = nullptr;
+  for (const Result& result : bench.results) {
+    if (result.rank == 1) first.push_back(labels(result));
+    is_undecided |= result.rank == 1 && result.verdict == Verdict::kUndecided;
+    if (result.rank > 1 && next == nullptr) next = &result;
+  }
+  if (is_undecided) {
+    return wrapped(fmt::format("Undecided between {}: the noise is larger than the difference. A "
+                               "longer --budget may tell.",
+                               list_of(first)),
+                   0);
+  }
+  if (first.size() > 1)
+    return wrapped(fmt::format("A tie between {}: they are within 3%.", list_of(first)), 0);
+  if (next == nullptr) return "";
+  const records::Estimate& ratio = next->cost_over_best;
+  return wrapped(fmt::format("{} {}: {:.2f} times as fast as {} ({:.2f} to {:.2f}).", first.front(),
+                             bench.load.has_rate() ? "answers soonest" : "is the fastest",
+                             ratio.value, labels(*next), ratio.low, ratio.high),
+                 0);
 }
 
 std::string to_text(const records::BenchRecord& bench) {
   if (bench.results.empty()) return "";
-  std::string text = heading(bench) + tables(bench.results) + verdict(bench.results, bench.load);
+  std::string text = heading(bench) + tables(bench.results) + verdict_of(bench);
   while (text.ends_with("\n\n")) text.pop_back();
   const Labels labels(bench.results);
   for (const Result& result : bench.results) {

@@ -64,7 +64,6 @@ void WorkTotals::add(const DeviceWork& work, int64_t nanoseconds) {
   total.kind = work.kind;
   ++total.count;
   total.seconds += seconds_in(nanoseconds);
-  total.bytes += static_cast<double>(std::max<int64_t>(0, work.bytes));
 }
 
 std::vector<WorkTotal> WorkTotals::sorted() const {
@@ -82,7 +81,6 @@ std::vector<WorkTotal> shortened(std::vector<WorkTotal> totals) {
     WorkTotal& sum = merged.try_emplace(name, WorkTotal{name, total.kind}).first->second;
     sum.count += total.count;
     sum.seconds += total.seconds;
-    sum.bytes += total.bytes;
   }
   totals.clear();
   for (auto& entry : merged) totals.push_back(std::move(entry.second));

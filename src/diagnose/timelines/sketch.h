@@ -7,8 +7,8 @@
 
 namespace flatout::diagnose {
 
-// Of the busiest timelines. However long they are, the bars are some tens of thousands: the longest
-// stay as they are, and the rest are merged with their neighbours.
+// Of the timelines with the most operations. However long they are, the bars are under twenty
+// thousand: the longest stay as they are, other work is merged, and other calls are left out.
 std::vector<records::Sketch> sketches_of(std::span<const records::Timeline> timelines);
 
 }  // namespace flatout::diagnose

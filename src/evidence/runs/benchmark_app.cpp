@@ -65,7 +65,9 @@ struct Notes {
     std::ranges::replace(devices, ',', '+');
     run.result.target = devices.empty() ? run.tool : run.tool + ":" + devices;
     const bool is_cpu = devices == "cpu" || devices.empty();
-    if (!is_cpu) run.result.placement = {.kind = records::DeviceKind::kAccelerator};
+    records::Placement& placement = run.result.placement;
+    if (!is_cpu)
+      placement = {.kind = records::DeviceKind::kAccelerator, .precision = placement.precision};
     for (const char* device : {"gpu", "npu"}) {
       if (devices == "cpu" && contains(asked, device)) run.missed_device = device;
     }
@@ -73,9 +75,7 @@ struct Notes {
 
   void finish(records::Evidence& evidence) {
     run.tool = "benchmark_app";
-    const std::string precision = run.result.placement.precision;
     settle_device();
-    run.result.placement.precision = precision;
     run.set_figures(latency_seconds, frames_per_second);
     run.is_report = !layers.empty() && !run.result.is_measured();
     if (run.result.is_measured()) run.result.error.clear();
