@@ -54,9 +54,11 @@ void read_ome_stack(Handover& handover) {
   const pugi::xml_node first = document.child("OME").child("Image");
   const pugi::xml_node pixels = first.child("Pixels");
   const int64_t channels = planes_of(pixels);
-  const double pages = static_cast<double>(channels) * pixels.attribute("SizeZ").as_int() *
-                       pixels.attribute("SizeT").as_int();
-  if (channels < 1 || pages < 1 || pages > static_cast<double>(handover.pages.size())) return;
+  const int slices = pixels.attribute("SizeZ").as_int();
+  const int times = pixels.attribute("SizeT").as_int();
+  if (channels < 1 || slices < 1 || times < 1) return;
+  const double pages = static_cast<double>(channels) * slices * times;
+  if (pages > static_cast<double>(handover.pages.size())) return;
   if (!first.next_sibling("Image").empty()) {
     int series = 1;
     while (document.child("OME").remove_child(first.next_sibling("Image"))) ++series;
@@ -66,10 +68,9 @@ void read_ome_stack(Handover& handover) {
   }
   handover.channel_pages.count = channels;
   const std::string_view order = pixels.attribute("DimensionOrder").value();
-  for (const char axis : order.substr(0, order.find('C'))) {
-    if (axis == 'Z' || axis == 'T')
-      handover.channel_pages.stride *= pixels.attribute(axis == 'Z' ? "SizeZ" : "SizeT").as_int();
-  }
+  const std::string_view faster_axes = order.substr(0, order.find('C'));
+  if (faster_axes.contains('Z')) handover.channel_pages.stride *= slices;
+  if (faster_axes.contains('T')) handover.channel_pages.stride *= times;
 }
 
 std::optional<PerAxis<double>> ome_pixels_per_inch(const std::string& xml) {
