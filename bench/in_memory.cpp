@@ -14,13 +14,6 @@
 namespace flatout {
 namespace {
 
-template <class Work>
-double seconds_of(const Work& work) {
-  const double start = now_seconds();
-  work();
-  return now_seconds() - start;
-}
-
 template <class Sample>
 std::vector<Sample> noise(const Dims& shape, float most) {
   std::minstd_rand random;  // NOLINT(*-msc51-cpp): any fixed picture will do.
@@ -35,10 +28,10 @@ double image_seconds(const char* file, const Dims& shape, const Options& options
   Model model(file, options);
   const auto run = [&] { model.run_image({Type::kUint8, shape, pixels.data()}); };
   // Where an image takes seconds, loading is lost in it.
-  const double first = seconds_of(run);
+  const double first = seconds_taken(run);
   return first > 1 && model.report().contains("native:cpu")
              ? first
-             : std::min(seconds_of(run), seconds_of(run));
+             : std::min(seconds_taken(run), seconds_taken(run));
 }
 
 double image_error(const char* file, const Dims& shape, const Options& options) {
@@ -66,7 +59,8 @@ double tensor_overhead(const char* file, const Dims& shape, const Options& optio
   const std::array inputs{Array{Type::kFloat32, input.dims, input.floats()}};
   std::vector<double> differences(20000);
   for (double& difference : differences)
-    difference = seconds_of([&] { model.run(inputs); }) - seconds_of([&] { bare.front()->run(); });
+    difference =
+        seconds_taken([&] { model.run(inputs); }) - seconds_taken([&] { bare.front()->run(); });
   return median_of(differences);
 }
 

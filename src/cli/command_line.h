@@ -62,6 +62,10 @@ Argument values(std::string name, std::string type, std::string help, std::vecto
 
 inline constexpr int64_t kMostBatch = 1 << 24;
 
+inline auto count_up_to(int largest) {
+  return [largest](std::string_view text) { return static_cast<int>(parse_count(text, largest)); };
+}
+
 inline auto counts_up_to(int64_t largest) {
   return [largest](std::string_view text) { return parse_counts(text, largest); };
 }

@@ -39,10 +39,7 @@ std::vector<Argument> run_arguments(commands::RunOptions& options) {
              "CPU engine)",
              options.targets),
       value("--threads", "N", "Threads that compute (default: every core that is allowed)",
-            options.threads,
-            [](std::string_view text) {
-              return static_cast<int>(parse_count(text, engines::kMaxThreads));
-            }),
+            options.threads, count_up_to(engines::kMaxThreads)),
       value("--memory", "SIZE",
             "Limit on peak memory, such as 512M (default: half of what is free)",
             options.memory_bytes, parse_bytes),

@@ -80,9 +80,7 @@ Command tune_command() {
        value("--max-p99", "TIME", "Limit on the 99th percentile of a call, such as 20ms",
              options.most_p99_seconds, parse_time_with_unit),
        value("--max-cores", "N", "Limit on the cores kept busy", options.most_cores,
-             [](std::string_view text) {
-               return static_cast<int>(parse_count(text, engines::kMaxThreads));
-             }),
+             count_up_to(engines::kMaxThreads)),
        value("--tile", "LIST", "Tiles to try, halo included: 512,1024x768 or 256..2048",
              options.tiles, parse_sizes),
        value("--plan", "FILE", "Save the best settings here", state->plan),

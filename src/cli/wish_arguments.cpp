@@ -5,6 +5,8 @@
 #include <charconv>
 #include <cmath>
 
+#include "image/codec.h"
+
 namespace flatout::cli {
 namespace {
 
@@ -50,13 +52,13 @@ std::array<double, 2> parse_percentiles(const std::string& text) {
 }
 
 int64_t parse_position(std::string_view text) {
-  constexpr int64_t kLargest = 10'000'000;
-  return text == "0" ? 0 : parse_count(text, kLargest);
+  return text == "0" ? 0 : parse_count(text, image::kMaxSide);
 }
 
 std::vector<int64_t> parse_bands(const std::string& text) {
   std::vector<int64_t> bands;
-  for (const std::string& part : split(text, ',')) bands.push_back(parse_count(part, 4096) - 1);
+  for (const std::string& part : split(text, ','))
+    bands.push_back(parse_count(part, image::kMaxBands) - 1);
   return bands;
 }
 
@@ -116,8 +118,7 @@ std::vector<Argument> convention_arguments(Conventions& to) {
 std::vector<Argument> file_arguments(pipeline::Wishes& to) {
   return {
       value("--quality", "N", "1 to 100, for lossy formats (default: 95; WebP loses nothing)",
-            to.encoding.quality,
-            [](std::string_view text) { return static_cast<int>(parse_count(text, 100)); }),
+            to.encoding.quality, count_up_to(100)),
       value("--compression", "NAME", "Of a TIFF: none, deflate, lzw, zstd or jpeg",
             to.encoding.compression,
             one_of<std::string>({{"none", "none"},

@@ -68,7 +68,7 @@ ModelRecord inspect(const InspectOptions& options) {
     record.reason = choice.reason;
     if (options.image && network.geometry()) {
       const auto memory_bytes =
-          static_cast<double>(options.memory_bytes.value_or(available_memory_bytes() / 2));
+          static_cast<double>(options.memory_bytes.value_or(usual_memory_limit_bytes()));
       const graph::Tiling tiling(network, *options.image);
       record.cutting_obstacle = tiling.obstacle().value_or("");
       record.tiles =

@@ -78,7 +78,7 @@ records::Load load_of(const MeasureOptions& options) {
 }
 
 measure::Limits limits_of(const MeasureOptions& options) {
-  return {options.memory_bytes.value_or(available_memory_bytes() / 2), options.timeout_seconds,
+  return {options.memory_bytes.value_or(usual_memory_limit_bytes()), options.timeout_seconds,
           options.stop};
 }
 

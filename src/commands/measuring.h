@@ -63,8 +63,8 @@ struct Field {
   std::vector<std::string> notes;
 };
 
-// Why a command with these results has failed: none was measured, or none for a target that was
-// asked for. Empty if it hasn't.
+// Why a command with these results has failed: none was measured for a model, or for a target that
+// was asked for; or none gave the reference's outputs. Empty if it hasn't.
 std::string failure_of(const records::Results& results, const MeasureOptions& options);
 
 }  // namespace flatout::commands

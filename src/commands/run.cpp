@@ -60,7 +60,7 @@ pipeline::Job job_for(const RunOptions& options, std::vector<std::string>& notes
                     .output = options.output,
                     .wishes = options.wishes,
                     .threads = options.threads.value_or(usable_cores()),
-                    .memory_bytes = options.memory_bytes.value_or(available_memory_bytes() / 2),
+                    .memory_bytes = options.memory_bytes.value_or(usual_memory_limit_bytes()),
                     .tile = options.tile,
                     .on_progress = options.on_progress,
                     .on_forecast = options.on_forecast,

@@ -15,7 +15,7 @@ struct RunOptions {
   std::optional<int> threads;
   std::optional<int64_t> memory_bytes;
   std::optional<Size> tile;
-  std::optional<std::filesystem::path> plan;  // The options above outrank it.
+  std::optional<std::filesystem::path> plan;  // `threads`, `memory_bytes` and `tile` outrank it.
   pipeline::OnProgress on_progress;
   std::function<void(const std::string&)> on_forecast;
   std::stop_token stop;

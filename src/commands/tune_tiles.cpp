@@ -36,8 +36,7 @@ void refuse_other_limits(const TuneOptions& options) {
   if (options.most_p99_seconds || options.rate || has_streams || !options.inputs.shapes.empty()) {
     throw UsageError(
         "with --image this model is tuned for 'run', which has no --max-p99, --rate, --streams or "
-        "--shape; "
-        "to tune single calls, give --shape alone");
+        "--shape; to tune single calls, give --shape alone");
   }
 }
 

@@ -24,7 +24,7 @@ class Tuning {
 
   // Runs `work`, and returns early if the user or the budget stops it. The first marks the record.
   void attempt(records::TuneRecord& record, const std::function<void()>& work);
-  // Adds the findings that need no experiment, ranks all, and says if the command has failed.
+  // Adds the findings that need no experiment, ranks all findings, and sets any failure.
   void finish(records::TuneRecord& record, const std::filesystem::path& model);
 
  private:

@@ -35,6 +35,8 @@ std::vector<std::vector<int>> usable_core_list();
 void keep_to_processors(const std::vector<int>& processors);
 std::string processor_name();
 int64_t available_memory_bytes();
+// The limit where the user gives no --memory.
+inline int64_t usual_memory_limit_bytes() { return available_memory_bytes() / 2; }
 
 // Seconds that the allowed processors have worked since the machine started, for anyone, and that
 // a hypervisor has kept from them.
@@ -43,7 +45,7 @@ struct ProcessorTime {
   double stolen_seconds = 0;
 };
 ProcessorTime processor_time();
-// Of all of a process's threads; 0 for this process.
+// Of all of a process's threads. Here and below, process 0 is this one.
 double cpu_seconds(pid_t process = 0);
 
 // After handing freed heap memory back to the system.
