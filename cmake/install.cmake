@@ -27,7 +27,7 @@ if(FLATOUT_BUNDLE_LIBRARIES)
   install(CODE [[
     file(GET_RUNTIME_DEPENDENCIES EXECUTABLES "$<TARGET_FILE:flatout>" RESOLVED_DEPENDENCIES_VAR needed
       MODULES $<$<TARGET_EXISTS:flatout_png>:$<TARGET_FILE_DIR:flatout_library>/flatout_png.so>
-      PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|dl|gcc_s|m|pthread|rt|stdc\\+\\+|z)\\.so")
+      PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|dl|gcc_s|m|png16|pthread|rt|stdc\\+\\+|z)\\.so")
     foreach(library ${needed})
       cmake_path(GET library FILENAME name)
       file(REAL_PATH "${library}" real)

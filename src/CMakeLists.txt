@@ -109,7 +109,7 @@ endfunction()
 
 if(FLATOUT_IMAGE_FILES)
   find_package(PkgConfig REQUIRED)
-  add_codec(png "libisal;libexif")
+  add_codec(png "libpng;libisal;libexif")
   add_codec(tiff "libtiff-4>=4.5" pugixml)
   add_codec(vips "vips>=8.14")
 endif()

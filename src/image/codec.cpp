@@ -33,6 +33,10 @@ Error camera_raw(const std::filesystem::path& path) {
       path.string());
 }
 
+Error damaged(const std::filesystem::path& path, std::string_view format, std::string_view cause) {
+  return Error("{}: is a truncated or damaged {} file ({})", path.string(), format, cause);
+}
+
 void require_level(const Selection& selection, int64_t levels, const std::filesystem::path& path) {
   if (selection.level < levels) return;
   throw Error("{}: has {}, counted from 0, so there is no --level {}", path.string(),

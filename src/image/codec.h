@@ -23,7 +23,7 @@ struct Handover {
 // A module of readers and writers. Each is opened on first use: the program then runs without
 // their libraries, and a TIFF job doesn't wait 50 ms for libvips to start.
 struct Codec {
-  // Gives null if the file is sound but of a kind that the next codec reads. PNG's only writes.
+  // Gives null if the file is sound but of a kind that the next codec reads.
   std::unique_ptr<Reader> (*open)(const std::filesystem::path& path, const Selection& selection,
                                   Handover& handover);
   double (*writing_bytes)(const ImageInfo& info, const Encoding& encoding);
@@ -34,6 +34,7 @@ struct Codec {
 std::optional<Format> format_of_content(std::string_view start);
 std::string_view name_of(Format format);
 Error camera_raw(const std::filesystem::path& path);
+Error damaged(const std::filesystem::path& path, std::string_view format, std::string_view cause);
 // Throws Error unless the level is one of them.
 void require_level(const Selection& selection, int64_t levels, const std::filesystem::path& path);
 

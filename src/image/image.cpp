@@ -25,7 +25,9 @@ const Codec& load_codec(const std::string& name) {
     return *codec;
   } catch (const Error& error) {
     const std::map<std::string, std::string> packages{
-        {"png", "libisal2 and libexif12"}, {"tiff", "libtiff6"}, {"vips", "libvips42"}};
+        {"png", "libpng16-16, libisal2 and libexif12"},
+        {"tiff", "libtiff6"},
+        {"vips", "libvips42"}};
     throw Error(
         "this image file needs a library that did not load: {}; on Debian or Ubuntu, install {}",
         error.what(), packages.at(name));
@@ -113,11 +115,12 @@ bool is_image_file(const fs::path& path) {
 
 std::unique_ptr<Reader> open_image(const fs::path& path, const Selection& selection) {
   if (!selection.further_bands.empty()) return std::make_unique<JoinedReader>(path, selection);
-  const bool is_tiff = format_of_content(File::open_input(path).read_at(0, 12)) == Format::kTiff;
+  const auto format = format_of_content(File::open_input(path).read_at(0, 12));
   if (is_camera_raw(path)) throw camera_raw(path);
   std::unique_ptr<Reader> reader;
   Handover handover{.is_slide = is_slide(path)};
-  if (is_tiff && !handover.is_slide) reader = load_codec("tiff").open(path, selection, handover);
+  if ((format == Format::kTiff || format == Format::kPng) && !handover.is_slide)
+    reader = codec_for(*format).open(path, selection, handover);
   if (!reader) reader = load_codec("vips").open(path, selection, handover);
   reader->pages_ = std::move(handover.pages);
   reader->channel_pages_ = handover.channel_pages;

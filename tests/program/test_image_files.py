@@ -207,6 +207,17 @@ def test_a_palette_with_transparency_and_a_bilevel_image_are_expanded(flatout):
     assert np.array_equal(decoded(flatout, "out.png")[..., 0], 255 * shows)
 
 
+@pytest.mark.parametrize("mode", ["1", "L", "LA", "P", "RGB", "RGBA"])
+def test_a_region_of_any_kind_of_png_is_read_and_gains_no_resolution(flatout, mode):
+    picture = Image.fromarray(levels(29, 37)).convert(mode)
+    picture.save(flatout.folder / "in.png")
+    bands = 1 if mode in ("1", "L", "LA") else 3
+    convert(flatout, "in.png", "out.png", bands, 1, "--region", "3,5,20,11")
+    made = Image.open(flatout.folder / "out.png")
+    assert made.tobytes() == picture.crop((3, 5, 23, 16)).convert(made.mode).tobytes()
+    assert "dpi" not in made.info
+
+
 def test_an_interlaced_png(flatout):
     pixels = levels(45, 67)
     passes = zip((0, 0, 4, 0, 2, 0, 1), (0, 4, 0, 2, 0, 1, 0), (8, 8, 8, 4, 4, 2, 2), strict=True)

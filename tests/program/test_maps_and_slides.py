@@ -115,6 +115,14 @@ def test_an_ome_stack_keeps_its_axes_names_and_pixel_size(flatout):
     assert [channel["Name"] for channel in found["Channel"]] == ["DAPI", "<GFP>", "Cy5"]
 
 
+def test_an_ome_stack_with_negative_sizes_is_plain_pages(flatout):
+    sizes = 'DimensionOrder="XYZCT" SizeX="5" SizeY="4" SizeC="3" SizeZ="-1" SizeT="-1"'
+    text = f"<OME><Image><Pixels {sizes}/></Image></OME>"
+    options = {"photometric": "minisblack", "description": text, "metadata": None}
+    tifffile.imwrite(flatout.folder / "in.tif", levels(3, 4, 5), **options)
+    assert convert(flatout, "in.tif", "out.tif", 3)["pages"] == 3
+
+
 @pytest.mark.parametrize("name", ["slide.svs", "slide.tif"])
 def test_a_slide_is_one_image_with_a_pixel_size(flatout, name):
     pixels = smooth(512, 768)

@@ -10,7 +10,7 @@
 #include <span>
 
 #include "core/units.h"
-#include "image/codec.h"
+#include "image/png/reader.h"
 
 namespace flatout::image::png {
 namespace {
@@ -32,8 +32,8 @@ class Deflater {
     isal_deflate_init(&stream_);
     stream_.gzip_flag = IGZIP_ZLIB;
     stream_.level = 1;
-    stream_.level_buf = tables_.data();
-    stream_.level_buf_size = static_cast<uint32_t>(tables_.size());
+    stream_.level_buf = room_->tables.data();
+    stream_.level_buf_size = static_cast<uint32_t>(room_->tables.size());
   }
 
   void add(std::span<uint8_t> bytes, bool is_last) {
@@ -43,20 +43,25 @@ class Deflater {
     const auto has_ended = [&] { return stream_.internal_state.state == ZSTATE_END; };
     while (is_last ? !has_ended() : stream_.avail_in > 0) {
       if (stream_.avail_out == 0) {
-        stream_.next_out = reinterpret_cast<uint8_t*>(piece_.data());
+        stream_.next_out = reinterpret_cast<uint8_t*>(room_->piece.data());
         stream_.avail_out = kChunkBytes;
       }
       if (isal_deflate(&stream_) != COMP_OK) throw std::logic_error("deflate was set up wrongly");
       if (stream_.avail_out == 0 || has_ended())
-        take_({piece_.data(), kChunkBytes - stream_.avail_out});
+        take_({room_->piece.data(), kChunkBytes - stream_.avail_out});
     }
   }
 
  private:
+  struct Room {
+    std::array<uint8_t, ISAL_DEF_LVL1_DEFAULT> tables;
+    std::array<char, kChunkBytes> piece;
+  };
+
   std::function<void(std::string_view)> take_;
   isal_zstream stream_{};
-  std::vector<uint8_t> tables_ = std::vector<uint8_t>(ISAL_DEF_LVL1_DEFAULT);
-  std::vector<char> piece_ = std::vector<char>(kChunkBytes);
+  // Not cleared, which would take as long as encoding a small image.
+  std::unique_ptr<Room> room_ = std::make_unique_for_overwrite<Room>();
 };
 
 std::string deflated(const std::string& text) {
@@ -145,12 +150,13 @@ class PngWriter : public Writer {
     if (const auto resolution = metadata.pixels_per_inch) {
       const auto per_metre = [&](Axis axis) {
         return big_endian(
-            std::llround(std::clamp<double>((*resolution)[axis] / 0.0254, 1, INT32_MAX)));
+            std::llround(std::clamp<double>((*resolution)[axis] / kMetresPerInch, 1, INT32_MAX)));
       };
       write_chunk("pHYs", per_metre(kX) + per_metre(kY) + '\1');
     }
     if (!metadata.exif.empty()) write_chunk("eXIf", lasting_exif(metadata.exif));
-    if (!metadata.xmp.empty()) write_chunk("iTXt", "XML:com.adobe.xmp\0\0\0\0\0"s + metadata.xmp);
+    if (!metadata.xmp.empty())
+      write_chunk("iTXt", std::string(kXmpKey) + "\0\0\0\0\0"s + metadata.xmp);
   }
 
   void write_chunk(std::string_view type, std::string_view content) const {
@@ -163,7 +169,7 @@ class PngWriter : public Writer {
   const OutputFile& file_;
 };
 
-constexpr Codec kCodec{nullptr,
+constexpr Codec kCodec{open,
                        [](const ImageInfo& info, const Encoding&) {
                          return static_cast<double>(info.row_bytes() + 2 * kMegabyte);
                        },

@@ -167,9 +167,7 @@ class VipsReader : public Reader {
     check(vips_region_prepare(&region, &wanted));
   }
 
-  Error damaged(std::string_view detail) const {
-    return Error("{}: is a truncated or damaged {} file ({})", path_.string(), format_, detail);
-  }
+  Error damaged(std::string_view detail) const { return image::damaged(path_, format_, detail); }
 
   void check(int status) const {
     if (status != 0) throw damaged(take_error());
