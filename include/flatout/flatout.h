@@ -17,8 +17,8 @@
 namespace flatout {
 inline namespace v1 {
 
-// All functions throw this. Its message is for the user: it names the file or option, and the
-// cause.
+// All functions throw this, or std::bad_alloc. Its message is for the user: it names the file or
+// option, and the cause.
 class Failure : public std::runtime_error {
  public:
   enum class Kind : uint8_t { kFailed, kWrongUsage, kCancelled };

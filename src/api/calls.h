@@ -20,7 +20,7 @@ auto for_caller(const Work& work) -> decltype(work()) {
     throw Failure(Failure::Kind::kWrongUsage, error.what());
   } catch (const Error& error) {
     throw Failure(Failure::Kind::kFailed, error.what());
-  } catch (const std::filesystem::filesystem_error& error) {
+  } catch (const std::system_error& error) {
     throw Failure(Failure::Kind::kFailed, error.what());
   }
 }

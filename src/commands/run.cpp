@@ -72,7 +72,12 @@ pipeline::Job job_for(const RunOptions& options, std::vector<std::string>& notes
     if (options.precision) target.options.emplace("precision", *options.precision);
     take_target(target, job);
   }
-  if (options.targets.empty() && options.precision.value_or("fp32") != "fp32")
+  if (options.plan && options.precision) {
+    const std::string planned = job.targets.front().precision().value_or("fp32");
+    if (planned != *options.precision)
+      throw UsageError("the plan is for {}, and --precision asks for {}", planned,
+                       *options.precision);
+  } else if (options.targets.empty() && options.precision.value_or("fp32") != "fp32")
     throw UsageError("--precision {} needs a target that has it, such as --on openvino:cpu",
                      *options.precision);
   check_encoding(job);

@@ -57,7 +57,8 @@ OnnxNodes constant_for(const Port& port, std::vector<float> values, const Port& 
       is_image ? nodes.planes(values, image.name, layout) : nodes.constant({dims, values});
   // ONNX's own numbers for them.
   static const std::map<std::string, int64_t> codes{
-      {"uint8", 2}, {"int32", 6}, {"int64", 7}, {"bool", 9}, {"double", 11}};
+      {"uint8", 2}, {"int8", 3}, {"uint16", 4},  {"int16", 5},   {"int32", 6},
+      {"int64", 7}, {"bool", 9}, {"double", 11}, {"uint32", 12}, {"uint64", 13}};
   if (codes.contains(port.type)) nodes.add("Cast", {made}, {{"to", codes.at(port.type)}});
   return nodes.finish();
 }

@@ -214,7 +214,7 @@ std::string to_text(const records::Findings& findings) {
                                     ? ""
                                     : " [" + finding.subject + "]"),
                            2);
-    if (!finding.advice.empty()) text += "  " + wrapped(finding.advice, 2);
+    if (!finding.advice.empty()) text += wrapped(finding.advice, 2, 2);
   }
   return text;
 }

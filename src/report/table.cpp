@@ -21,7 +21,7 @@ size_t letters_in(std::string_view text) {
 void add_below(std::string& line, const std::string& remark) {
   line.erase(line.find_last_not_of(' ') + 1);
   if (remark.empty()) return;
-  line += "\n    " + wrapped(remark, 4);
+  line += '\n' + wrapped(remark, 4, 4);
   line.pop_back();
 }
 
@@ -55,14 +55,14 @@ std::string Table::text() const {
   return text;
 }
 
-std::string wrapped(std::string_view text, size_t indent) {
-  std::string lines;
+std::string wrapped(std::string_view text, size_t indent, size_t first_indent) {
+  std::string lines(first_indent, ' ');
   size_t line_start = 0;
   for (const std::string& word : split(printable(text), ' ')) {
-    if (!lines.empty() && lines.size() - line_start + word.size() >= kWidth) {
+    if (lines.size() > first_indent && lines.size() - line_start + word.size() >= kWidth) {
       line_start = lines.size() + 1;
       lines += '\n' + std::string(indent, ' ');
-    } else if (!lines.empty()) {
+    } else if (lines.size() > first_indent) {
       lines += ' ';
     }
     lines += word;

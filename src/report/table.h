@@ -20,6 +20,6 @@ class Table {
 };
 
 // Broken between words, with `indent` spaces before each line but the first.
-std::string wrapped(std::string_view text, size_t indent);
+std::string wrapped(std::string_view text, size_t indent, size_t first_indent = 0);
 
 }  // namespace flatout::report

@@ -126,6 +126,15 @@ def test_further_inputs_are_numbers_or_images(flatout, target):
     assert "m.tif: is 67x9" in flatout.refusal(*command, "--input", f"mask={small}")
 
 
+@pytest.mark.parametrize("kind", ["INT8", "UINT8", "INT16", "UINT16", "UINT32", "INT64", "UINT64"])
+def test_a_further_input_takes_its_own_integer_type(flatout, kind):
+    net = Builder()
+    made = net.node("Mul", "x", net.node("Cast", "gain", to=FLOAT))
+    ports = [("x", FLOAT, IMAGE), ("gain", getattr(TensorProto, kind), [1])]
+    result, _ = flatout.run(with_ports(net, ports, [made]), noise(9, 9), "--input", "gain=3")
+    assert_exact(result, 3 * noise(9, 9))
+
+
 @pytest.mark.parametrize("target", TARGETS)
 def test_one_of_several_outputs_is_chosen(flatout, target):
     net = Builder()

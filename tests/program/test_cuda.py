@@ -141,6 +141,13 @@ def test_a_lower_precision_reports_its_error(flatout, simulator, precision, most
     assert f"on a small image, {precision} differs from fp32 by" in report["notes"][0]
 
 
+def test_more_labels_than_a_precision_can_count_are_refused(flatout, simulator):
+    net = Builder()
+    model = net.model(net.node("ArgMax", net.conv("x", 3, 300, 1), axis=1, keepdims=0))
+    command = ["run", flatout.model(model), flatout.tiff(noise(8, 8)), "out.tif", *ON]
+    assert "the 300 labels" in flatout.refusal(*command, "--precision", "bf16")
+
+
 def test_an_overflow_that_a_rectifier_would_hide_is_refused(flatout, simulator):
     net = Builder()
     x = "x"

@@ -112,6 +112,13 @@ def edited_plan(flatout, model, /, **changes):
     path.write_text(json.dumps({**json.loads(path.read_text()), **changes}))
 
 
+def test_a_plan_does_not_overrule_the_precision_that_is_asked_for(flatout):
+    edited_plan(flatout, networks.denoiser(), settings="openvino:cpu,precision=bf16")
+    flags = ["--plan", "plan.json", "--precision", "fp32"]
+    message = flatout.refusal("run", "model.onnx", EXAMPLE[1], "o.png", *flags, status=2)
+    assert "the plan is for bf16" in message
+
+
 def test_a_plan_from_another_model_or_machine_is_noticed(flatout):
     edited_plan(
         flatout, networks.classifier(), machine={"processor": "Z80", "cores": 1, "device": ""}

@@ -96,7 +96,8 @@ bool Crew::work(Hand& hand, Rect area, PixelSink& sink) {
 
 // One cause for all is the image's or the model's, and is told as it is.
 void Crew::give_up() const {
-  if (causes_.front().second == causes_.back().second) std::rethrow_exception(first_failure_);
+  const auto is_as_first = [&](const auto& each) { return each.second == causes_.front().second; };
+  if (std::ranges::all_of(causes_, is_as_first)) std::rethrow_exception(first_failure_);
   std::string message = "every target failed";
   for (const auto& [target, cause] : causes_) message += fmt::format("; {}: {}", target, cause);
   throw Error("{}", message);

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "graph/lower/rules.h"
+#include "graph/onnx/types.h"
 
 namespace flatout::graph {
 namespace {
@@ -119,16 +120,26 @@ Value modulo(Site& site) {
 }
 
 Value cast(Site& site) {
-  enum : uint8_t { kFloat = 1, kInt32 = 6, kInt64 = 7, kBool = 9, kDouble = 11 };
+  using enum ElementType;
   const Constant& from = site.constant(0);
   const bool like_integer = site.is<Constant>(1) && site.constant(1).is_integer();
-  const int64_t to = site.integer("to", like_integer ? kInt64 : kFloat);
-  if (to == kFloat || to == kDouble) {
+  const auto to = type_with(
+      kOnnxTypes, site.integer("to", code_of(kOnnxTypes, like_integer ? kInt64 : kFloat32)));
+  if (to == kFloat32 || to == kFloat64) {
     return from.is_integer() ? Constant(from.dims(), *from.reals()) : from;
   }
   if (to == kBool) return elementwise(site, {from}, true, [](Numbers x) { return x[0] != 0; });
-  site.require(to == kInt32 || to == kInt64, "casts a constant to a narrow type");
-  return Constant(from.dims(), from.integers());
+  const Ints values = from.integers();
+  // Constants are held wide, so a cast that would wrap one round is not folded.
+  const auto fits = [&](int64_t value) {
+    const bool is_signed = to == kInt8 || to == kInt16;
+    const int64_t count = int64_t{1} << std::min<int64_t>(8 * size_of(*to), 62);
+    return Range{0, count}.shifted(is_signed ? -count / 2 : 0).contains(value);
+  };
+  site.require(
+      to == kInt32 || to == kInt64 || (to && !is_real(*to) && std::ranges::all_of(values, fits)),
+      "casts a constant to a narrow type");
+  return Constant(from.dims(), values);
 }
 
 // The values, their scales and any zero points, shaped to be broadcast together.

@@ -53,7 +53,16 @@ class PoolLayer : public Layer {
 
 class AcrossLayer : public Layer {
  public:
-  using Layer::Layer;
+  // A label is stored as any other value, and must not be rounded to its neighbour.
+  explicit AcrossLayer(const LayerSpec& spec) : Layer(spec) {
+    const int64_t labels = stages()[stage().sources.front().stage].shape.channels;
+    const int64_t most = device().element == ElementType::kBfloat16 ? 256 : 2048;
+    if (std::get<graph::AcrossChannels>(stage().op).kind == graph::AcrossChannels::Kind::kArgMax &&
+        device().element != ElementType::kFloat32 && labels > most) {
+      throw Error("{} cannot tell the {} labels of {} apart; run it in tf32 or fp32",
+                  device().precision, labels, stage().origin.describe());
+    }
+  }
 
   void run(Rect area) override {
     device().run(Across{in(), out(), std::get<graph::AcrossChannels>(stage().op)}, area, 1);
