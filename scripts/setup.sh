@@ -57,7 +57,14 @@ need_wheels() {
   cp "$wanted" "$installed"
 }
 
-# Those of the release build. Without CUDA's headers, that leaves out the code that needs them.
+# Writes build/lint, which has a command for each source file alone, and the header that is generated.
+need_compile_commands() {
+  "$root/scripts/system-packages"
+  need_wheels build
+  (cd "$root" && quietly cmake --preset lint --fresh && quietly ninja -C build/lint generated/layout_generated.h)
+}
+
+# Those of build/lint. Without CUDA's headers, that leaves out the code that needs them.
 compiled_sources() {
-  sed -n 's|.*"file": "\(.*\.cpp\)".*|\1|p' "$root/build/release/compile_commands.json" | grep -v /.venv/ | sort -u
+  sed -n 's|.*"file": "\(.*\.cpp\)".*|\1|p' "$root/build/lint/compile_commands.json" | grep -v /.venv/ | sort -u
 }

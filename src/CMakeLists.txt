@@ -5,6 +5,14 @@ find_path(OPENVINO_HEADERS openvino/c/openvino.h REQUIRED NO_CACHE
   HINTS "${FLATOUT_WHEELS_DIR}/openvino/include")
 find_program(FLATC flatc REQUIRED)
 
+# Compiling a dozen files as one parses and instantiates their headers once, and is several times as
+# quick. So the private names in one part must differ. The lints take each file alone.
+set(CMAKE_UNITY_BUILD ${FLATOUT_UNITY})
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 12)
+set(CMAKE_UNITY_BUILD_RELOCATABLE ON)
+# It includes itself, once for each instruction set.
+set_source_files_properties(stream/cpu/kernels/kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 # A static library of everything in one folder. Each part uses only those defined before it.
 function(add_part name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${name}/*.cpp")

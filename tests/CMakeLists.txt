@@ -6,6 +6,7 @@ add_executable(flatout_tests ${sources})
 target_link_libraries(flatout_tests PRIVATE
   flatout_commands flatout_stream GTest::gtest_main)
 target_compile_definitions(flatout_tests PRIVATE FLATOUT_SOURCE="${PROJECT_SOURCE_DIR}")
+set_target_properties(flatout_tests PROPERTIES UNITY_BUILD ${FLATOUT_UNITY})
 add_test(NAME unit COMMAND flatout_tests --gtest_brief=1)
 
 add_library(test_delegate MODULE program/delegate.cpp)

@@ -19,7 +19,7 @@ std::string times_as_long(double ratio) {
   return std::abs(ratio - 1) < 0.03 ? "about as long" : fmt::format("{:.2f} times as long", ratio);
 }
 
-std::string name_of(const std::string& file, const std::string& device) {
+std::string label_of_device(const std::string& file, const std::string& device) {
   const std::string name = std::filesystem::path(file).filename();
   return device.empty() ? name : name + " on " + device;
 }
@@ -72,9 +72,9 @@ Finding compare(const Usage& own, const Usage& other) {
       fmt::format(
           "The device takes {} in {} as in {}: kernels {} against {}, and copies {} against "
           "{}.{}{}",
-          times_as_long(ratio), name_of(own.file, own.device), name_of(other.file, other.device),
-          format_duration(kernels), format_duration(other_kernels), format_duration(copies),
-          format_duration(other_copies),
+          times_as_long(ratio), label_of_device(own.file, own.device),
+          label_of_device(other.file, other.device), format_duration(kernels),
+          format_duration(other_kernels), format_duration(copies), format_duration(other_copies),
           scale == 1
               ? ""
               : fmt::format(" The second is scaled by {:.3g}, to the same amount of work.", scale),
@@ -121,9 +121,9 @@ Finding compare(const Run& own, const Run& other) {
   return {
       "device-time",
       fmt::format("An item takes {} in {} as in {}: {} against {}, {}.{}", times_as_long(ratio),
-                  name_of(own.file, placement.device),
-                  name_of(other.file, other.result.placement.device), format_duration(seconds),
-                  format_duration(other_seconds),
+                  label_of_device(own.file, placement.device),
+                  label_of_device(other.file, other.result.placement.device),
+                  format_duration(seconds), format_duration(other_seconds),
                   of_device ? "on the device" : "for the whole call",
                   has_layers ? " " + what_changed(*own.result.profile, *other.result.profile,
                                                   static_cast<double>(own.result.batch) /
@@ -138,8 +138,8 @@ Finding compare(const Run& own, const Run& other) {
 }
 
 // Each run with the other side's of the same model and settings, or else its fastest of that model.
-void compare_runs(const std::vector<Run>& own, const std::vector<Run>& other,
-                  records::Findings& findings) {
+void compare_alike(const std::vector<Run>& own, const std::vector<Run>& other,
+                   records::Findings& findings) {
   const auto is_timed = [](const Run& run) {
     return run.result.is_measured() || (run.result.profile && run.result.profile->call_seconds > 0);
   };
@@ -179,7 +179,7 @@ records::Findings compare_sides(const records::Explanation& own,
     if (busiest(own).busy_seconds > 0 && busiest(other).busy_seconds > 0)
       findings.push_back(compare(busiest(own), busiest(other)));
   }
-  compare_runs(own.runs, other.runs, findings);
+  compare_alike(own.runs, other.runs, findings);
   if (findings.empty()) {
     findings.push_back(
         {"cannot-tell",

@@ -12,7 +12,7 @@ constexpr double kToleratedMisses = 0.01;
 
 double tail_of(const Result& result) { return result.role.value().tail_seconds; }
 double misses_of(const Result& result) { return result.role.value().missed_share; }
-const std::string& name_of(const Result& result) { return result.role.value().workload; }
+const std::string& workload_name(const Result& result) { return result.role.value().workload; }
 
 std::string tail_name(const Result& result) {
   return result.p99_seconds ? "p99" : fmt::format("p99, of only {:.0f} calls,", result.calls);
@@ -29,20 +29,20 @@ std::optional<Finding> slowed_by(const std::string& cause, const Result& alone,
     if (ratio < 1.15) return std::nullopt;
     return Finding{"process-interference",
                    fmt::format("{} slows {}: it does {} a second instead of {}.", cause,
-                               name_of(alone), format_number(beside.items_per_second.value),
+                               workload_name(alone), format_number(beside.items_per_second.value),
                                format_number(alone.items_per_second.value)),
                    {{"alone_per_second", alone.items_per_second.value},
                     {"beside_per_second", beside.items_per_second.value}},
                    "",
                    ratio - 1,
-                   name_of(alone)};
+                   workload_name(alone)};
   }
   const double ratio = tail_of(beside) / tail_of(alone);
   if (ratio < kHarmlessDelay) return std::nullopt;
   return Finding{
       "process-interference",
       fmt::format("{} delays {}: its {} goes from {} to {}, and its usual call from {} to {}.",
-                  cause, name_of(alone), tail_name(beside), format_duration(tail_of(alone)),
+                  cause, workload_name(alone), tail_name(beside), format_duration(tail_of(alone)),
                   format_duration(tail_of(beside)), format_duration(alone.call_seconds()),
                   format_duration(beside.call_seconds())),
       {{"alone_p99_ms", 1e3 * tail_of(alone)},
@@ -50,7 +50,7 @@ std::optional<Finding> slowed_by(const std::string& cause, const Result& alone,
        {"delay_ms", 1e3 * (tail_of(beside) - tail_of(alone))}},
       "",
       ratio - 1,
-      name_of(alone)};
+      workload_name(alone)};
 }
 
 bool is_hopeless(const Result& alone) {
@@ -67,24 +67,25 @@ std::optional<Finding> deadline_verdict(const Result& alone, const Result& toget
                                {"alone_p99_ms", 1e3 * tail_of(alone)},
                                {"together_p99_ms", 1e3 * tail_of(together)},
                                {"missed_share", misses_of(together)}},
-                  .subject = name_of(alone)};
+                  .subject = workload_name(alone)};
   if (is_hopeless(alone)) {
     const auto unmet = alone.role->unmet_rate;
     finding.summary =
-        unmet ? fmt::format(
-                    "{} does {} of its {} items a second even alone, so it falls ever further "
-                    "behind its deadline.",
-                    name_of(alone), format_number(alone.items_per_second.value),
-                    format_number(*unmet))
-              : fmt::format("{} misses its deadline of {} even alone, in {:.0f}% of its calls.",
-                            name_of(alone), format_duration(deadline), 100 * misses_of(alone));
+        unmet
+            ? fmt::format(
+                  "{} does {} of its {} items a second even alone, so it falls ever further "
+                  "behind its deadline.",
+                  workload_name(alone), format_number(alone.items_per_second.value),
+                  format_number(*unmet))
+            : fmt::format("{} misses its deadline of {} even alone, in {:.0f}% of its calls.",
+                          workload_name(alone), format_duration(deadline), 100 * misses_of(alone));
     finding.advice = "No sharing can mend that; 'flatout tune' with --rate and --max-p99 may.";
     return finding;
   }
   const bool was_missed = misses_of(together) > kToleratedMisses;
   finding.summary =
       fmt::format("In company {} misses its deadline of {} in {:.1f}% of its calls.",
-                  name_of(alone), format_duration(deadline), 100 * misses_of(together));
+                  workload_name(alone), format_duration(deadline), 100 * misses_of(together));
   if (advised == nullptr) {
     finding.advice =
         "No setting of cores, priority or spinning that was tried did better. Lower the others' "
@@ -101,9 +102,9 @@ std::optional<Finding> deadline_verdict(const Result& alone, const Result& toget
   finding.summary = fmt::format(
       "{} {} its deadline of {} with {}: {}its {} is {} instead of {}, which is {:.2f} times its "
       "own alone.",
-      name_of(alone), is_kept ? "keeps" : "still misses", format_duration(deadline), advice, misses,
-      tail_name(*advised), format_duration(tail_of(*advised)), format_duration(tail_of(together)),
-      ratio);
+      workload_name(alone), is_kept ? "keeps" : "still misses", format_duration(deadline), advice,
+      misses, tail_name(*advised), format_duration(tail_of(*advised)),
+      format_duration(tail_of(together)), ratio);
   finding.evidence.insert(finding.evidence.end(), {{"advised_p99_ms", 1e3 * tail_of(*advised)},
                                                    {"advised_missed_share", misses_of(*advised)},
                                                    {"over_alone", ratio}});
@@ -118,7 +119,7 @@ Finding shared_accelerator(const Result& urgent, const Result& other) {
           fmt::format("{} and {} take turns on one device, so a call of the first can wait for a "
                       "whole one of the second: "
                       "{} on top of its own {}.",
-                      name_of(urgent), name_of(other), format_duration(wait),
+                      workload_name(urgent), workload_name(other), format_duration(wait),
                       format_duration(urgent.call_seconds())),
           {{"longest_wait_ms", 1e3 * wait}, {"ceiling_ms", 1e3 * tail_of(urgent)}},
           fmt::format("Shorter calls of {} cut that wait in proportion, and a lower rate makes it "
@@ -126,9 +127,9 @@ Finding shared_accelerator(const Result& urgent, const Result& other) {
                       "stream of high priority waits for one kernel at most. That is not measured "
                       "here; its ceiling is "
                       "the {} of running alone.",
-                      name_of(other), format_duration(tail_of(urgent))),
+                      workload_name(other), format_duration(tail_of(urgent))),
           0,
-          name_of(urgent)};
+          workload_name(urgent)};
 }
 
 }  // namespace flatout::diagnose

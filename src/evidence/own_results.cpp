@@ -11,7 +11,7 @@ namespace {
 using nlohmann::json;
 
 constexpr int kNewestFormat = 1;
-constexpr int64_t kMostBytes = 256 * kMegabyte;
+constexpr int64_t kMostResultsBytes = 256 * kMegabyte;
 
 // JSON has no infinity, and holds null for it.
 double number(const json& object, const char* key, double otherwise = 0) {
@@ -120,7 +120,7 @@ bool read_own_json(const json& document, records::Evidence& evidence) {
 }
 
 records::BenchRecord read_own_results(const std::filesystem::path& path) {
-  return read_json_file(path, kMostBytes, "what 'flatout bench --json' prints", read_record);
+  return read_json_file(path, kMostResultsBytes, "what 'flatout bench --json' prints", read_record);
 }
 
 }  // namespace flatout::evidence

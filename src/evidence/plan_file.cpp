@@ -11,7 +11,7 @@ using Json = nlohmann::ordered_json;
 
 constexpr int kFormat = 1;
 
-int64_t count_in(const Json& value, std::string_view what) {
+int64_t json_count(const Json& value, std::string_view what) {
   if (value.is_number_integer() && value > 0 && value <= INT32_MAX) return value;
   throw Error("its {} is {}, not a whole number above zero", what, value.dump());
 }
@@ -24,27 +24,27 @@ std::string text_in(const Json& object, const char* key) {
 records::Plan read_fields(const Json& document) {
   if (!document.is_object() || !document.contains("plan_format"))
     throw Error("is not a plan; 'flatout tune --plan FILE' saves one");
-  if (count_in(document["plan_format"], "plan_format") > kFormat)
+  if (json_count(document["plan_format"], "plan_format") > kFormat)
     throw Error("is from a later flatout than this one");
   const Json& machine = document.at("machine");
   records::Plan plan{.model = text_in(document.at("model"), "name"),
                      .model_digest = text_in(document.at("model"), "digest"),
                      .processor = text_in(machine, "processor"),
-                     .cores = static_cast<int>(count_in(machine.at("cores"), "cores")),
+                     .cores = static_cast<int>(json_count(machine.at("cores"), "cores")),
                      .device = text_in(machine, "device"),
                      .settings = text_in(document, "settings"),
-                     .batch = count_in(document.at("batch"), "batch"),
+                     .batch = json_count(document.at("batch"), "batch"),
                      .shapes = document.value("shapes", std::vector<Dims>())};
   if (const Json tile = document.value("tile", Json()); !tile.is_null()) {
-    plan.tile = {count_in(tile.at("height"), "tile's height"),
-                 count_in(tile.at("width"), "tile's width")};
+    plan.tile = {json_count(tile.at("height"), "tile's height"),
+                 json_count(tile.at("width"), "tile's width")};
   }
   if (const Json limit = document.value("memory_mb", Json()); !limit.is_null())
-    plan.memory_bytes = count_in(limit, "memory_mb") * kMegabyte;
+    plan.memory_bytes = json_count(limit, "memory_mb") * kMegabyte;
   for (const Json& call : document.value("calls", Json::array())) {
     if (!call.at("ms").is_number() || call["ms"] <= 0)
       throw Error("one of its calls takes {} ms", call["ms"].dump());
-    plan.call_seconds[count_in(call.at("batch"), "batch")] = call["ms"].get<double>() / 1e3;
+    plan.call_seconds[json_count(call.at("batch"), "batch")] = call["ms"].get<double>() / 1e3;
   }
   if (const Json cliffs = document.value("cliffs", Json());
       !cliffs.is_null() && !cliffs.at("batches").empty()) {

@@ -9,7 +9,7 @@
 namespace flatout::evidence {
 namespace {
 
-constexpr int64_t kMostBytes = 8192 * kMegabyte;
+constexpr int64_t kMostTraceBytes = 8192 * kMegabyte;
 // A piece and its parsed form fit a core's cache.
 constexpr size_t kPieceBytes = 1 << 18;
 constexpr size_t kMostPieceBytes = 64 * kMegabyte;
@@ -75,13 +75,13 @@ class PieceReader {
   explicit PieceReader(const TraceVisitor& visitor) : visitor_(visitor) {}
 
   void read(Input& input) {
-    bool has_more = input.append_to(text_, kPieceBytes, kMostBytes);
+    bool has_more = input.append_to(text_, kPieceBytes, kMostTraceBytes);
     if (text_.starts_with(kByteOrderMark)) text_.erase(0, kByteOrderMark.size());
     is_list_ = text_.find_first_not_of(kSpace) == text_.find('[');
     while (has_more) {
       const bool is_taken = take_piece();
       if (text_.size() >= kMostPieceBytes) throw damaged();
-      has_more = input.append_to(text_, is_taken ? kPieceBytes : text_.size(), kMostBytes);
+      has_more = input.append_to(text_, is_taken ? kPieceBytes : text_.size(), kMostTraceBytes);
     }
     if (visit(text_)) return;
     const size_t last = text_.find_last_not_of(kSpace);

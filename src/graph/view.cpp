@@ -10,7 +10,7 @@ namespace {
 // A larger block is more likely a share of a fixed size than a block.
 constexpr int64_t kLargestBlock = 16;
 
-int64_t size_of(const auto& digits) {
+int64_t size_of_digits(const auto& digits) {
   int64_t size = 1;
   for (const auto& digit : digits) size *= digit.size;
   return size;
@@ -33,7 +33,7 @@ View::View(std::string name, const Layout& layout, const Shape& shape)
 
 Ints View::dims() const {
   Ints sizes;
-  for (const Digits& digits : dims_) sizes.push_back(size_of(digits));
+  for (const Digits& digits : dims_) sizes.push_back(size_of_digits(digits));
   return sizes;
 }
 
@@ -91,9 +91,9 @@ View View::repeated(const Site& site) const {
   double elements = 1;
   for (size_t i = 0; i < rank; ++i) {
     Digits& digits = result.dims_[i];
-    if (site.op() == "Expand" && counts[i] == size_of(digits)) counts[i] = 1;
+    if (site.op() == "Expand" && counts[i] == size_of_digits(digits)) counts[i] = 1;
     site.require(counts[i] >= 1 && (site.op() == "Tile" || counts[i] == 1 || digits.empty()));
-    elements *= static_cast<double>(counts[i]) * static_cast<double>(size_of(digits));
+    elements *= static_cast<double>(counts[i]) * static_cast<double>(size_of_digits(digits));
     site.require(elements < 0x1p53, "makes too large an image");
     if (counts[i] > 1) digits.insert(digits.begin(), {0, counts[i], 0});
   }
@@ -130,11 +130,11 @@ std::optional<View::Rearrangement> View::as_image() const {
     }
   }
   result.gathered = gathered[kY];
-  result.spread = size_of(small[kY]);
+  result.spread = size_of_digits(small[kY]);
   if (std::ranges::count(result.layout, 'C') != 1 || gathered[kX] != result.gathered ||
-      size_of(small[kX]) != result.spread ||
+      size_of_digits(small[kX]) != result.spread ||
       std::max(result.gathered, result.spread) > kLargestBlock ||
-      size_of(small[2]) > kMaxAttribute) {
+      size_of_digits(small[2]) > kMaxAttribute) {
     return std::nullopt;
   }
   // Both ONNX operators order a block's channels by row, then column, then channel.

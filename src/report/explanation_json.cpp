@@ -5,6 +5,7 @@ namespace flatout::report {
 namespace {
 
 using records::CallSplit;
+using report::describe;
 
 Json describe(const std::vector<records::WorkTotal>& totals) {
   Json list = Json::array();

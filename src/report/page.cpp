@@ -12,6 +12,7 @@
 namespace flatout::report {
 namespace {
 
+using report::describe;
 void keep_first(Json& list, int64_t count) {
   if (std::ssize(list) > count) list.erase(list.begin() + count, list.end());
 }

@@ -22,7 +22,7 @@ std::string with_prefix(double amount, std::string_view unit) {
   return fmt::format("{:.4g} {}{}", amount, prefix, unit);
 }
 
-std::string describe(const std::vector<ModelRecord::Operator>& operators) {
+std::string operators_text(const std::vector<ModelRecord::Operator>& operators) {
   if (operators.empty()) return "none";
   std::map<std::string, int> counts;
   for (const ModelRecord::Operator& found : operators) ++counts[found.type];
@@ -94,7 +94,7 @@ std::string to_text(const ModelRecord& model) {
                                 geometry->trim_px));
     }
   }
-  line("global operators", describe(model.global_operators));
+  line("global operators", operators_text(model.global_operators));
   line("runs on", model.target.value_or("nothing"));
   line("because", model.reason);
   return model.tiles ? text + '\n' + to_text(*model.tiles) : text;

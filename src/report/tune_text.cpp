@@ -16,7 +16,7 @@ using records::TuneRecord;
 
 std::string times(double factor) { return factor > 0 ? fmt::format("{:.2f}", factor) : ""; }
 
-std::string describe(const TileOption& option) {
+std::string tile_text(const TileOption& option) {
   return fmt::format("{} of {}{}", counted(option.count[kY] * option.count[kX], "tile"),
                      format_size(option.tile),
                      option.batch > 1 ? fmt::format(" at batch {}", option.batch) : "");
@@ -49,7 +49,7 @@ void add_measured(std::vector<std::string>& cells, const Result& result) {
 std::string image_verdict(const TuneRecord& tune) {
   const Result& best = tune.results.front();
   const auto method = [](const Result& result) {
-    return result.image->tile ? describe(*result.image->tile) : "streaming";
+    return result.image->tile ? tile_text(*result.image->tile) : "streaming";
   };
   std::string text = fmt::format("Best: {} on {}, about {} for the image.", method(best),
                                  best.name(), format_seconds(best.image->seconds));
@@ -62,7 +62,7 @@ std::string image_verdict(const TuneRecord& tune) {
   return wrapped(text, 0);
 }
 
-std::string figures_of(const Result& result) {
+std::string figures_text(const Result& result) {
   return fmt::format(
       "{} items a second, {} a call{}, {}", format_number(result.items_per_second.value),
       format_duration(result.call_seconds()),
@@ -80,7 +80,7 @@ std::string search_verdict(const TuneRecord& tune) {
                                tune.unmet_limits),
                    0);
   }
-  std::string text = printable("Best: " + setting) + "\n  " + figures_of(best) + '\n';
+  std::string text = printable("Best: " + setting) + "\n  " + figures_text(best) + '\n';
   for (const auto& [target, ratio] : tune.gains) {
     text += (ratio.low <= 1 && ratio.high >= 1) || std::abs(ratio.value - 1) < 0.03
                 ? fmt::format("  as fast as {} left to itself\n", target)
@@ -160,7 +160,7 @@ std::string to_text(const records::TileTable& table, const records::Results& res
   if (results.empty() && table.chosen) {
     text += '\n' + wrapped(fmt::format("By arithmetic, use {}: {:.2f} times the work of one whole "
                                        "call. --json lists each tile's place.",
-                                       describe(*table.chosen), table.chosen->work_factor),
+                                       tile_text(*table.chosen), table.chosen->work_factor),
                            0);
   }
   return text;

@@ -6,7 +6,7 @@ namespace flatout::diagnose {
 
 using records::DeviceWork;
 using records::kNoStream;
-using Kind = records::Stream::Kind;
+using StreamKind = records::Stream::Kind;
 
 // Bounds each question: a stream that only passes events on never shows which waits are over.
 constexpr size_t kMostWaits = 64;
@@ -15,9 +15,9 @@ StreamOrder::StreamOrder(const records::Timeline& timeline,
                          const std::vector<int32_t>& default_streams)
     : streams_(timeline.streams.size()) {
   for (size_t i = 0; i < streams_.size(); ++i)
-    streams_[i].is_default = timeline.streams[i].kind == Kind::kDefault;
+    streams_[i].is_default = timeline.streams[i].kind == StreamKind::kDefault;
   for (const int32_t stream : default_streams)
-    streams_[stream].is_default |= timeline.streams[stream].kind == Kind::kUnknown;
+    streams_[stream].is_default |= timeline.streams[stream].kind == StreamKind::kUnknown;
   for (const records::Wait& wait : timeline.waits) {
     if (wait.waiting_stream == kNoStream) continue;
     State& state = streams_[wait.waiting_stream];
@@ -38,7 +38,7 @@ void StreamOrder::link_blocking_streams(const records::Timeline& timeline) {
   for (size_t i = 0; i < streams_.size(); ++i) {
     const records::Stream& stream = timeline.streams[i];
     const auto own = defaults.find({stream.device, stream.context});
-    if (own != defaults.end() && !streams_[i].is_default && stream.kind != Kind::kNonBlocking)
+    if (own != defaults.end() && !streams_[i].is_default && stream.kind != StreamKind::kNonBlocking)
       streams_[i].default_stream = own->second;
   }
   std::map<int32_t, Coverage> default_busy;
@@ -47,7 +47,7 @@ void StreamOrder::link_blocking_streams(const records::Timeline& timeline) {
   }
   for (const DeviceWork& work : timeline.work) {
     int32_t& default_stream = streams_[work.stream].default_stream;
-    if (default_stream != kNoStream && timeline.streams[work.stream].kind == Kind::kUnknown &&
+    if (default_stream != kNoStream && timeline.streams[work.stream].kind == StreamKind::kUnknown &&
         default_busy[default_stream].size_in(work.time) > kClockErrorNs)
       default_stream = kNoStream;
   }

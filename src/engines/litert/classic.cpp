@@ -9,19 +9,18 @@
 namespace flatout::engines::litert {
 namespace {
 
-using classic::Api;
 using classic::Delegate;
 using classic::Handle;
 using Owned = std::shared_ptr<void>;
 
-Api load(const Target& target) {
+classic::Api load(const Target& target) {
   std::vector<std::string> names{"libtensorflowlite_c.so", "libtensorflow-lite.so"};
   if (const auto path = environment("FLATOUT_TFLITE")) names = {*path};
   if (const auto path = target.option("library")) names = {*path};
   std::string reason;
   for (const std::string& name : names) {
     try {
-      return Api{SharedLibrary(name)};
+      return classic::Api{SharedLibrary(name)};
     } catch (const Error& error) {
       if (reason.empty()) reason = error.what();
     }
@@ -138,7 +137,7 @@ class Interpreter : public Session {
     }
   }
 
-  Api tfl_;
+  classic::Api tfl_;
   PrintedLines printed_;
   graph::ModelFile file_;
   std::string bytes_;

@@ -11,7 +11,7 @@ using nlohmann::json;
 using records::Run;
 
 // Its log, its CSV report and its JSON report name the same few things.
-struct Notes {
+struct AppNotes {
   Run run;
   std::string asked_device;
   std::string used_devices;
@@ -88,7 +88,7 @@ struct Notes {
   }
 };
 
-void take_command(std::string_view arguments, Notes& notes) {
+void take_command(std::string_view arguments, AppNotes& notes) {
   const CommandLine command(arguments);
   notes.asked_device = "CPU";
   for (const char* key : {"m", "path_to_model", "d", "target_device", "shape", "data_shape", "b",
@@ -97,7 +97,7 @@ void take_command(std::string_view arguments, Notes& notes) {
   }
 }
 
-std::vector<LineRule> setting_rules(Notes& notes, records::Evidence& evidence) {
+std::vector<LineRule> setting_rules(AppNotes& notes, records::Evidence& evidence) {
   records::Result& result = notes.run.result;
   return {
       {R"(benchmark_app(?:\.py|\.exe)?"?( +-.*))",
@@ -142,7 +142,7 @@ std::vector<LineRule> setting_rules(Notes& notes, records::Evidence& evidence) {
   };
 }
 
-std::vector<LineRule> figure_rules(Notes& notes, records::Evidence& evidence) {
+std::vector<LineRule> figure_rules(AppNotes& notes, records::Evidence& evidence) {
   records::Result& result = notes.run.result;
   return {
       {R"((?:Compile model|Load network|Import model) took {n} (ms))",
@@ -197,7 +197,7 @@ bool read_benchmark_app_log(const Lines& lines, records::Evidence& evidence) {
       R"(\[Step \d+/1\d\]|Throughput:\s+[\d.]+ FPS|^Execution results|^layerName;|layerType: )");
   if (!any_line_has(lines, sign)) return false;
   const size_t had = evidence.runs.size();
-  Notes notes;
+  AppNotes notes;
   std::vector<LineRule> rules = setting_rules(notes, evidence);
   std::ranges::move(figure_rules(notes, evidence), std::back_inserter(rules));
   apply_rules(lines, rules);
@@ -207,7 +207,7 @@ bool read_benchmark_app_log(const Lines& lines, records::Evidence& evidence) {
 
 bool read_benchmark_app_json(const json& document, records::Evidence& evidence) {
   if (!document.is_object()) return false;
-  Notes notes;
+  AppNotes notes;
   for (const char* section : {"cmd_options", "configuration_setup", "execution_results"}) {
     const json entries = document.value(section, json::object());
     for (const auto& entry : entries.items()) notes.take(entry.key(), plain(entry.value()));

@@ -17,7 +17,7 @@ std::string device_of(std::string_view delegate) {
   return "external";
 }
 
-struct Notes {
+struct TfliteNotes {
   Run run;
   std::string device;
   bool is_unused = false;
@@ -90,7 +90,7 @@ struct Notes {
   }
 };
 
-std::vector<LineRule> setting_rules(Notes& notes, records::Evidence& evidence) {
+std::vector<LineRule> setting_rules(TfliteNotes& notes, records::Evidence& evidence) {
   records::Result& result = notes.run.result;
   const auto begin_if = [&](bool is_repeat) {
     if (is_repeat || notes.call_seconds) notes.finish(evidence);
@@ -143,7 +143,7 @@ std::vector<LineRule> setting_rules(Notes& notes, records::Evidence& evidence) {
   };
 }
 
-std::vector<LineRule> delegate_rules(Notes& notes) {
+std::vector<LineRule> delegate_rules(TfliteNotes& notes) {
   records::Placement& placement = notes.run.result.placement;
   return {
       {R"((?:Though|Failed to apply) (\w+) delegate|(\w+) acceleration is unsupported)",
@@ -183,7 +183,7 @@ std::vector<LineRule> delegate_rules(Notes& notes) {
   };
 }
 
-std::vector<LineRule> figure_rules(Notes& notes, records::Evidence& evidence) {
+std::vector<LineRule> figure_rules(TfliteNotes& notes, records::Evidence& evidence) {
   records::Result& result = notes.run.result;
   return {
       {R"(Inference timings in us: Init: {n}, First inference: {n},.* Inference \(avg\): {n})",
@@ -247,7 +247,7 @@ bool read_tflite_log(const Lines& lines, records::Evidence& evidence) {
       R"([Ii]nference timings in us|count=\d+ first=|average time: ?[\d.]+ ?ms|STARTING!|Loaded model .*\.tflite|label_image)");
   if (!any_line_has(lines, sign)) return false;
   const size_t had = evidence.runs.size();
-  Notes notes;
+  TfliteNotes notes;
   std::vector<LineRule> rules = setting_rules(notes, evidence);
   for (const auto& more : {delegate_rules(notes), figure_rules(notes, evidence)})
     rules.insert(rules.end(), more.begin(), more.end());

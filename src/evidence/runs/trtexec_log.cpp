@@ -12,7 +12,7 @@ namespace {
 using records::Run;
 
 // What one run's lines said.
-struct Notes {
+struct TrtexecNotes {
   Run run;
   std::string command;
   std::string version;
@@ -43,7 +43,7 @@ struct Notes {
   }
 };
 
-std::optional<int64_t> time_of(std::string_view line) {
+std::optional<int64_t> time_stamp_of(std::string_view line) {
   static const Pattern stamp(R"(\[(\d\d)/(\d\d)/(\d{4})-(\d\d):(\d\d):(\d\d)\])");
   const auto match = stamp.find(line);
   if (!match) return std::nullopt;
@@ -62,7 +62,7 @@ std::string dotted(const std::string& version) {
   return fmt::format("{}.{}.{}", number / unit, number % unit / 100, number % 100);
 }
 
-void take_command(Notes& notes) {
+void take_command(TrtexecNotes& notes) {
   const CommandLine command(notes.command);
   Run& run = notes.run;
   records::Result& result = run.result;
@@ -99,7 +99,7 @@ void take_command(Notes& notes) {
   }
 }
 
-void settle_device(Notes& notes, records::Evidence& evidence) {
+void settle_device(TrtexecNotes& notes, records::Evidence& evidence) {
   Run& run = notes.run;
   records::Placement& placement = run.result.placement;
   const bool is_known = notes.has_options || !notes.command.empty() || notes.has_dla_heading;
@@ -121,7 +121,7 @@ void settle_device(Notes& notes, records::Evidence& evidence) {
   }
 }
 
-void settle_figures(Notes& notes) {
+void settle_figures(TrtexecNotes& notes) {
   Run& run = notes.run;
   if (!run.compute_seconds && !run.compute_history.empty())
     run.compute_seconds = median_of(run.compute_history);
@@ -154,7 +154,7 @@ class LogReader {
 
  private:
   void finish() {
-    Notes notes = std::exchange(notes_, {});
+    TrtexecNotes notes = std::exchange(notes_, {});
     if (!notes.has_output() && !notes.has_options && notes.error.empty()) return;
     Run& run = notes.run;
     run.tool = "trtexec";
@@ -259,7 +259,7 @@ class LogReader {
          [this](const Match& m) {
            finish_if(m[2] == "T" ? notes_.has_figures() : notes_.throughput.has_value());
            notes_.throughput = m.positive(3);
-           notes_.end_ms = time_of(m[1]);
+           notes_.end_ms = time_stamp_of(m[1]);
          }},
         {R"((?:^|\])\s*([\w -]+): min = .* median = {n} (ms))",
          [this](const Match& m) { take_statistic(m[1], m.seconds(2)); }},
@@ -340,7 +340,7 @@ class LogReader {
   }
 
   records::Evidence& evidence_;
-  Notes notes_;
+  TrtexecNotes notes_;
 };
 
 }  // namespace

@@ -7,7 +7,7 @@ namespace flatout::evidence {
 namespace {
 
 using records::Run;
-using Row = Sheet::Row;
+using SheetRow = Sheet::Row;
 
 bool is_cpu(const std::string& device) {
   static const Pattern cpu(
@@ -26,7 +26,7 @@ class Settings {
     }
   }
 
-  Run next(const Row& row) {
+  Run next(const SheetRow& row) {
     static const Pattern with_threads(
         R"(^(.*?)[\s,(_-]*(?:(\d+) ?(?:threads?|cores?|t)|x(\d+))\)?$)");
     Run run{.result = {.model = carried(row, Role::kModel),
@@ -57,7 +57,7 @@ class Settings {
   }
 
  private:
-  std::string carried(const Row& row, Role role) {
+  std::string carried(const SheetRow& row, Role role) {
     if (columns_.contains(role) && !row.cells[columns_[role]].empty())
       last_[role] = first_spelling(row.cells[columns_[role]]);
     return last_[role];
@@ -67,7 +67,7 @@ class Settings {
     const std::string bare = name.substr(0, name.find_last_not_of(". ") + 1);
     return spellings_.try_emplace(lower_case(bare), bare).first->second;
   }
-  std::optional<int> count(const Row& row, Role role) {
+  std::optional<int> count(const SheetRow& row, Role role) {
     return columns_.contains(role) ? sheet_.count(row, columns_[role]) : std::nullopt;
   }
 
@@ -93,7 +93,7 @@ void set_figure(const Sheet& sheet, size_t column, const Sheet::Figure& figure, 
 
 // Rows of the same settings are repeats, unless a column that has no known meaning tells them
 // apart.
-void tell_apart(const Sheet& sheet, const std::vector<const Row*>& rows, std::span<Run> runs) {
+void tell_apart(const Sheet& sheet, const std::vector<const SheetRow*>& rows, std::span<Run> runs) {
   const auto has_repeats = [&] {
     std::set<std::string> keys;
     for (const Run& run : runs) {
@@ -108,7 +108,7 @@ void tell_apart(const Sheet& sheet, const std::vector<const Row*>& rows, std::sp
     const Column& described = sheet.columns()[column];
     if (described.role != Role::kOther) continue;
     std::set<std::string> values;
-    for (const Row* row : rows) values.insert(row->cells[column]);
+    for (const SheetRow* row : rows) values.insert(row->cells[column]);
     if (values.size() < 2 || 2 * values.size() > rows.size()) continue;
     if (!has_repeats()) return;
     for (size_t i = 0; i < runs.size(); ++i)
@@ -135,7 +135,7 @@ void settle_device(const std::string& columns_own, bool outranks_row, records::R
 }
 
 // With calls in flight together, or stalls, a rate says more than the latency implies.
-void add_rate(const Sheet& sheet, const Row& row, size_t column, Run& run) {
+void add_rate(const Sheet& sheet, const SheetRow& row, size_t column, Run& run) {
   const auto rate = sheet.figure(row, column);
   // Whatever it is called, one over the latency counts calls.
   if (rate &&
@@ -150,9 +150,9 @@ void read_runs(const Sheet& sheet, records::Evidence& evidence) {
   if (columns.empty()) throw Error("has a column for 'alone' or for 'together', but not both");
   Settings settings(sheet);
   const size_t had = evidence.runs.size();
-  std::vector<const Row*> rows;
+  std::vector<const SheetRow*> rows;
   int empty_rows = 0;
-  for (const Row& row : sheet.rows()) {
+  for (const SheetRow& row : sheet.rows()) {
     const Run common = settings.next(row);
     const size_t before = rows.size();
     for (const size_t column : columns) {
@@ -173,7 +173,7 @@ void read_runs(const Sheet& sheet, records::Evidence& evidence) {
 
 using Members = std::map<std::string, records::Sharing::Member>;
 
-void add_rate(const Sheet& sheet, const Row& row, size_t column, Role role,
+void add_rate(const Sheet& sheet, const SheetRow& row, size_t column, Role role,
               const std::string& device, Members& members) {
   const auto figure = sheet.figure(row, column);
   if (!figure) throw sheet.fault(row, column, "is missing; each device needs both figures");
@@ -201,7 +201,7 @@ void read_sharing(const Sheet& sheet, records::Evidence& evidence) {
   if (!phases.empty()) columns.resize(1);
   Settings settings(sheet);
   std::map<std::string, Members> members;
-  for (const Row& row : sheet.rows()) {
+  for (const SheetRow& row : sheet.rows()) {
     const records::Result result = settings.next(row).result;
     auto& by_device =
         members[result.model + (result.batch > 1 ? fmt::format(" at batch {}", result.batch) : "")];

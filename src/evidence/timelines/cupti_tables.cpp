@@ -14,7 +14,7 @@ using records::WorkKind;
 using Row = Database::Row;
 
 // The columns that every query here starts with.
-enum Column : uint8_t { kProcess, kContext, kStream, kCorrelation, kShared };
+enum SharedColumn : uint8_t { kProcess, kContext, kStream, kCorrelation, kShared };
 
 std::vector<std::string> with_shared(std::vector<std::string> columns) {
   columns.insert(columns.begin(), {"globalPid", "contextId", "streamId", "correlationId"});

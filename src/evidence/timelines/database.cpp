@@ -8,7 +8,7 @@
 namespace flatout::evidence {
 namespace {
 
-constexpr int64_t kMostBytes = 32768 * kMegabyte;
+constexpr int64_t kMostDatabaseBytes = 32768 * kMegabyte;
 
 std::string read_only_uri(const std::filesystem::path& path) {
   std::string uri = "file:";
@@ -35,8 +35,8 @@ std::string_view Database::Row::text(int column) const {
 }
 
 Database::Database(const std::filesystem::path& path) : handle_(nullptr, sqlite3_close) {
-  if (std::filesystem::file_size(path) > kMostBytes) {
-    throw Error("is over {}, the most that is read of its kind", format_bytes(kMostBytes));
+  if (std::filesystem::file_size(path) > kMostDatabaseBytes) {
+    throw Error("is over {}, the most that is read of its kind", format_bytes(kMostDatabaseBytes));
   }
   sqlite3* handle = nullptr;
   const int status =

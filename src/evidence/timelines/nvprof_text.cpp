@@ -12,7 +12,7 @@ using records::kNoCorrelation;
 using records::WorkKind;
 
 // One row of any of nvprof's tables.
-struct Row {
+struct PrintedRow {
   std::string name;
   std::optional<double> start_seconds;  // In traces.
   double seconds = 0;
@@ -31,20 +31,22 @@ double bytes_of(double number, std::string_view unit) {
   return power == std::string_view::npos ? 0 : std::ldexp(number, 10 * static_cast<int>(power));
 }
 
-std::optional<Row> aligned_row(std::string_view line) {
+std::optional<PrintedRow> aligned_row(std::string_view line) {
   static const Pattern summary(
       R"(^\W*([A-Za-z][A-Za-z ]*:)?\s*[\d.]+%\s+{n}([num]?s)\s+(\d+)(?:\s+[\d.]+[num]?s){0,3}\s+(.+))");
   static const Pattern trace(R"(^\W*{n}([num]?s)\s+{n}([num]?s)\s+(.+))");
   static const Pattern place(R"(^(?:[-(].*?)  +(\S+(?: \S+)*)  +(\d+)  +(\d+)  +(?:.*  )?(.+))");
   static const Pattern size(R"({n}([KMGT]?B)\s+[\d.]+[KMGT]?B/s)");
   if (const auto match = summary.find(line)) {
-    return Row{match->text(5), {}, match->seconds(2).value_or(0), match->count(4), match->text(1)};
+    return PrintedRow{
+        match->text(5), {}, match->seconds(2).value_or(0), match->count(4), match->text(1)};
   }
   const auto match = trace.find(line);
   if (!match) return std::nullopt;
   const std::string_view rest = trimmed((*match)[5]);
-  Row row{std::string(trimmed(rest.substr(std::min(rest.find_first_not_of("- "), rest.size())))),
-          match->seconds(1).value_or(0), match->seconds(3).value_or(0)};
+  PrintedRow row{
+      std::string(trimmed(rest.substr(std::min(rest.find_first_not_of("- "), rest.size())))),
+      match->seconds(1).value_or(0), match->seconds(3).value_or(0)};
   if (const auto where = place.find(rest)) {
     row.device = where->text(1);
     row.context = where->count(2);
@@ -62,15 +64,15 @@ class CsvTable {
  public:
   explicit CsvTable(Cells headings) : headings_(std::move(headings)) {}
 
-  std::optional<Row> row(Cells cells) {
+  std::optional<PrintedRow> row(Cells cells) {
     if (cells.size() < 3) return std::nullopt;
     cells_ = std::move(cells);
     if (units_.empty()) units_ = cells_;
     const bool is_trace = std::ranges::count(headings_, "Start") > 0;
     const auto duration = seconds(is_trace ? "Duration" : "Time");
     if (!duration) return std::nullopt;
-    Row row{cell("Name"), seconds("Start"), *duration,      whole("Calls").value_or(0),
-            cell("Type"), cell("Device"),   whole("Stream")};
+    PrintedRow row{cell("Name"), seconds("Start"), *duration,      whole("Calls").value_or(0),
+                   cell("Type"), cell("Device"),   whole("Stream")};
     row.context = whole("Context").value_or(0);
     row.correlation = whole("Correlation_ID").value_or(kNoCorrelation);
     row.bytes = bytes_of(number_in(cell("Size")).value_or(0), in(units_, "Size"));
@@ -101,11 +103,11 @@ class CsvTable {
 
 // Without correlations, the calls that copy and launch are matched to the work in order, as far
 // as the counts agree.
-void match_in_order(std::vector<Row>& rows) {
-  std::ranges::stable_sort(rows, {}, &Row::start_seconds);
-  std::array<std::vector<Row*>, 2> calls;
-  std::array<std::vector<Row*>, 2> work;
-  for (Row& row : rows) {
+void match_in_order(std::vector<PrintedRow>& rows) {
+  std::ranges::stable_sort(rows, {}, &PrintedRow::start_seconds);
+  std::array<std::vector<PrintedRow*>, 2> calls;
+  std::array<std::vector<PrintedRow*>, 2> work;
+  for (PrintedRow& row : rows) {
     const WorkKind kind = kind_by_name(row.name);
     row.correlation = row.stream ? kNoCorrelation : &row - rows.data();
     if (row.stream && kind != WorkKind::kFill) work.at(is_copy(kind) ? 1 : 0).push_back(&row);
@@ -123,11 +125,11 @@ void match_in_order(std::vector<Row>& rows) {
 struct Report {
   int64_t process = 0;
   std::string program;
-  std::vector<Row> trace;
+  std::vector<PrintedRow> trace;
   records::Usage summary;
   std::string section;
 
-  void add(Row row) {
+  void add(PrintedRow row) {
     static const Pattern call_name(R"(^cu(?:da)?[A-Z]\w*$)");
     if (row.start_seconds) return trace.push_back(std::move(row));
     if (!row.type.empty()) section = row.type;
@@ -141,7 +143,7 @@ struct Report {
 
   void add_timeline(const std::string& file, records::Evidence& evidence) {
     static const Pattern numbered(R"(^(.*) \[\d+\]$)");
-    if (std::ranges::any_of(trace, [](const Row& row) { return row.correlation < 0; }))
+    if (std::ranges::any_of(trace, [](const PrintedRow& row) { return row.correlation < 0; }))
       match_in_order(trace);
     TimelineBuilder builder;
     // Each process's times count from its own start.
@@ -149,7 +151,7 @@ struct Report {
                              .program = program,
                              .clock = fmt::format("{} {}", file, evidence.timelines.size())};
     std::map<std::string, int64_t> devices;
-    for (const Row& row : trace) {
+    for (const PrintedRow& row : trace) {
       const Range time = time_range(1e9 * *row.start_seconds, 1e9 * row.seconds);
       if (!row.stream) {
         const int32_t name = builder.name(row.name.substr(0, row.name.find(' ')));
@@ -170,7 +172,7 @@ struct Report {
 
   void finish(const std::string& file, records::Evidence& evidence) {
     const bool has_work =
-        std::ranges::any_of(trace, [](const Row& row) { return row.stream.has_value(); });
+        std::ranges::any_of(trace, [](const PrintedRow& row) { return row.stream.has_value(); });
     const bool has_summary = !summary.work.empty() || !summary.calls.empty();
     if (has_work || (!trace.empty() && !has_summary)) add_timeline(file, evidence);
     // A trace of the device alone is still completed by a summary of the calls.

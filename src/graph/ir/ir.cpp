@@ -8,8 +8,8 @@
 namespace flatout::graph {
 namespace {
 
-constexpr PerType<std::string_view> kTypes{"f32", "f16", "bf16", "f64", "i8",  "u8",     "i16",
-                                           "u16", "i32", "u32",  "i64", "u64", "boolean"};
+constexpr PerType<std::string_view> kIrTypes{"f32", "f16", "bf16", "f64", "i8",  "u8",     "i16",
+                                             "u16", "i32", "u32",  "i64", "u64", "boolean"};
 
 class Net {
  public:
@@ -85,7 +85,7 @@ void describe_ir(ModelFile& model) {
     }
     if (type != "Parameter") continue;
     const pugi::xml_node port = layer.child("output").child("port");
-    const auto element = type_with(kTypes, layer.child("data").attribute("element_type").value());
+    const auto element = type_with(kIrTypes, layer.child("data").attribute("element_type").value());
     if (!element) throw Error("its input '{}' is not a tensor of plain numbers", name_of(port));
     model.inputs.push_back({name_of(port), *element, dims_of(port)});
   }

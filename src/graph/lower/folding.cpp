@@ -51,7 +51,7 @@ Ints broadcast_dims(const Site& site, Ints a, Ints b) {
   return a;
 }
 
-Constant broadcast(const Site& site, const Constant& from, const Ints& dims) {
+Constant broadcast_constant(const Site& site, const Constant& from, const Ints& dims) {
   if (from.dims() == dims) return from;
   Ints own = from.dims();
   own.insert(own.begin(), dims.size() - own.size(), 1);
@@ -73,7 +73,7 @@ Constant elementwise(const Site& site, std::vector<Constant> operands, bool give
   site.require(operands.size() <= Numbers().size());
   Ints dims;
   for (const Constant& operand : operands) dims = broadcast_dims(site, dims, operand.dims());
-  for (Constant& operand : operands) operand = broadcast(site, operand, dims);
+  for (Constant& operand : operands) operand = broadcast_constant(site, operand, dims);
   Ints integers;
   std::vector<float> reals;
   for (int64_t i = 0; i < operands.front().size(); ++i) {
@@ -119,7 +119,7 @@ Value modulo(Site& site) {
   });
 }
 
-Value cast(Site& site) {
+Value fold_cast(Site& site) {
   using enum ElementType;
   const Constant& from = site.constant(0);
   const bool like_integer = site.is<Constant>(1) && site.constant(1).is_integer();
@@ -163,7 +163,7 @@ Value dequantise(Site& site) {
                      [](Numbers x) { return (x[0] - x[2]) * x[1]; });
 }
 
-Value quantise(Site& site) {
+Value fold_quantise(Site& site) {
   const Range levels = site.has(2) ? site.constant(2).type_range() : Range{0, 256};
   site.require(!levels.empty() && site.integer("output_dtype", 0) == 0,
                "quantises to an unusual type");
@@ -223,17 +223,18 @@ Value filled(Site& site) {
 
 Value expand(Site& site) {
   const Constant& from = site.constant(0);
-  return broadcast(site, from, broadcast_dims(site, from.dims(), site.constant(1).integers()));
+  return broadcast_constant(site, from,
+                            broadcast_dims(site, from.dims(), site.constant(1).integers()));
 }
 
-Value reshape(Site& site) {
+Value fold_reshape(Site& site) {
   const Constant& from = site.constant(0);
   const Ints dims = reshaped_dims(site, from.dims());
   site.require(element_count(dims) == from.size());
   return from.reshaped(dims);
 }
 
-Value reorder_dimensions(Site& site) {
+Value fold_reordering(Site& site) {
   const Constant& from = site.constant(0);
   const Ints own_strides = strides_of(from.dims());
   Ints dims;
@@ -245,7 +246,7 @@ Value reorder_dimensions(Site& site) {
   return view(site, from, dims, strides);
 }
 
-Value slice(Site& site) {
+Value fold_slice(Site& site) {
   const Constant& from = site.constant(0);
   Ints strides = strides_of(from.dims());
   Ints dims;
@@ -258,7 +259,7 @@ Value slice(Site& site) {
   return view(site, from, dims, strides, offset);
 }
 
-Value gather(Site& site) {
+Value fold_gather(Site& site) {
   const Constant& from = site.constant(0);
   const Constant& picks = site.constant(1);
   const int64_t axis = site.wrapped(site.integer("axis", 0), std::ssize(from.dims()));
@@ -274,7 +275,7 @@ Value gather(Site& site) {
   return from.picked(dims, indices);
 }
 
-Value concat(Site& site) {
+Value fold_concat(Site& site) {
   const std::vector<Constant> parts = all_inputs(site);
   Ints dims = parts[0].dims();
   const int64_t axis = site.wrapped(site.integer("axis", 0), std::ssize(dims));
@@ -308,20 +309,20 @@ Rules folding_rules() {
       {"ConstantOfShape", filled},
       {"Identity", [](Site& site) { return site.constant(0); }},
       {"Shape", [](Site& site) { return shape_constant(site, site.constant(0).dims()); }},
-      {"Cast", cast},
-      {"CastLike", cast},
-      {"QuantizeLinear", quantise},
+      {"Cast", fold_cast},
+      {"CastLike", fold_cast},
+      {"QuantizeLinear", fold_quantise},
       {"DequantizeLinear", dequantise},
       {"Expand", expand},
       {"Tile", tile},
       {"ReduceProd", product},
-      {"Reshape", reshape},
-      {"Transpose", reorder_dimensions},
-      {"Squeeze", reorder_dimensions},
-      {"Unsqueeze", reorder_dimensions},
-      {"Slice", slice},
-      {"Gather", gather},
-      {"Concat", concat},
+      {"Reshape", fold_reshape},
+      {"Transpose", fold_reordering},
+      {"Squeeze", fold_reordering},
+      {"Unsqueeze", fold_reordering},
+      {"Slice", fold_slice},
+      {"Gather", fold_gather},
+      {"Concat", fold_concat},
       {"Mod", modulo},
       {"Add", math(2, [](Numbers x) { return x[0] + x[1]; })},
       {"Sub", math(2, [](Numbers x) { return x[0] - x[1]; })},

@@ -7,7 +7,7 @@
 namespace flatout::graph {
 namespace {
 
-Value reshape(Site& site) {
+Value reshape_global(Site& site) {
   const Ints dims = reshaped_dims(site, site.dims(site.image()));
   site.require(!dims.empty());
   return with_dims(site, site.image(), dims);
@@ -22,7 +22,7 @@ Value flatten(Site& site) {
                    {element_count({dims.begin(), split}), element_count({split, dims.end()})});
 }
 
-Value reorder_dimensions(Site& site) {
+Value reorder_global(Site& site) {
   const Ints own = site.dims(site.image());
   Ints dims;
   for (const int64_t source : dimension_sources(site, own))
@@ -152,11 +152,11 @@ std::optional<Image> spread_constant(Site& site) {
 }
 
 Rules global_rules() {
-  return {{"Reshape", reshape},
+  return {{"Reshape", reshape_global},
           {"Flatten", flatten},
-          {"Transpose", reorder_dimensions},
-          {"Squeeze", reorder_dimensions},
-          {"Unsqueeze", reorder_dimensions},
+          {"Transpose", reorder_global},
+          {"Squeeze", reorder_global},
+          {"Unsqueeze", reorder_global},
           {"Gemm", general_product},
           {"Conv", convolve},
           {"Expand", repeat},

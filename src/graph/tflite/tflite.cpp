@@ -9,7 +9,7 @@
 namespace flatout::graph {
 namespace {
 
-constexpr PerType<int> kTypes{0, 1, 18, 10, 9, 3, 7, 16, 2, 15, 4, 12, 6};
+constexpr PerType<int> kTfliteTypes{0, 1, 18, 10, 9, 3, 7, 16, 2, 15, 4, 12, 6};
 
 enum Code : uint8_t {
   kConv = 3,
@@ -63,7 +63,7 @@ class Flatbuffer {
   std::string name(int64_t index) const { return flatbuffers::GetString(tensor(index).name()); }
   Dims dims(int64_t index) const { return to_dims(tensor(index).shape()); }
   std::optional<ElementType> type(int64_t index) const {
-    return type_with(kTypes, tensor(index).type());
+    return type_with(kTfliteTypes, tensor(index).type());
   }
   int code(const tflite::Operator& op) const {
     const tflite::Code& code = *item_of(model().codes(), op.code_index());

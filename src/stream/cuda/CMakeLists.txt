@@ -26,6 +26,6 @@ enable_language(CUDA)
 # nvcc knows no later standard, so the headers that the kernels include keep to this one.
 set(CMAKE_CUDA_STANDARD 20)
 add_library(flatout_cuda MODULE kernels.cu tensor_cores.cu)
-set_target_properties(flatout_cuda PROPERTIES PREFIX "" INSTALL_RPATH_USE_LINK_PATH ON)
+set_target_properties(flatout_cuda PROPERTIES PREFIX "" UNITY_BUILD OFF INSTALL_RPATH_USE_LINK_PATH ON)
 target_compile_options(flatout_cuda PRIVATE --expt-relaxed-constexpr)
 target_link_libraries(flatout_cuda PRIVATE flatout_cuda_host "${CUDNN_LIBRARY}")

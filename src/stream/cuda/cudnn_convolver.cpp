@@ -5,7 +5,7 @@
 namespace flatout::stream::cuda {
 namespace {
 
-struct Way {
+struct CudnnWay {
   cudnnConvolutionFwdAlgo_t algorithm{};
   bool is_fused = false;  // cuDNN adds the bias and rectifies too.
 };
@@ -168,7 +168,7 @@ class CudnnConvolver : public Convolver {
           "set the precision");
   }
 
-  bool attempt(Way way, const Call& call) const {
+  bool attempt(CudnnWay way, const Call& call) const {
     size_t bytes = 0;
     cudnnStatus_t status = cudnnGetConvolutionForwardWorkspaceSize(
         device().cudnn, input_, weights_, convolution_, output_, way.algorithm, &bytes);
@@ -199,10 +199,10 @@ class CudnnConvolver : public Convolver {
 
   // cuDNN's own search would also try other precisions, and knows nothing of what follows. Fourier
   // transforms are left out, because they round too coarsely.
-  std::vector<Way> ways() const {
-    std::vector<Way> ways{{CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM},
-                          {CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM},
-                          {CUDNN_CONVOLUTION_FWD_ALGO_GEMM}};
+  std::vector<CudnnWay> ways() const {
+    std::vector<CudnnWay> ways{{CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM},
+                               {CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM},
+                               {CUDNN_CONVOLUTION_FWD_ALGO_GEMM}};
     if (fused_slope_) ways.push_back({CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM, true});
     if (conv().must_round_locally || device().element != ElementType::kFloat32) return ways;
     for (const auto algorithm :
@@ -214,7 +214,7 @@ class CudnnConvolver : public Convolver {
 
   const Filters* filters_ = nullptr;
   std::optional<float> fused_slope_;  // If all channels have one that cuDNN has.
-  std::vector<Way> ways_;
+  std::vector<CudnnWay> ways_;
 
   TensorDescriptor input_;
   TensorDescriptor output_;
