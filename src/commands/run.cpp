@@ -77,9 +77,10 @@ pipeline::Job job_for(const RunOptions& options, std::vector<std::string>& notes
     if (planned != *options.precision)
       throw UsageError("the plan is for {}, and --precision asks for {}", planned,
                        *options.precision);
-  } else if (options.targets.empty() && options.precision.value_or("fp32") != "fp32")
+  } else if (options.targets.empty() && options.precision.value_or("fp32") != "fp32") {
     throw UsageError("--precision {} needs a target that has it, such as --on openvino:cpu",
                      *options.precision);
+  }
   check_encoding(job);
   if (job.targets.size() == 1) job.threads = job.targets.front().threads().value_or(job.threads);
   return job;

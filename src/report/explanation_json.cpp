@@ -5,16 +5,15 @@ namespace flatout::report {
 namespace {
 
 using records::CallSplit;
-using report::describe;
 
-Json describe(const std::vector<records::WorkTotal>& totals) {
+Json json_of(const std::vector<records::WorkTotal>& totals) {
   Json list = Json::array();
   for (const records::WorkTotal& total : totals)
     list.push_back({{"name", total.name}, {"count", total.count}, {"ms", 1e3 * total.seconds}});
   return list;
 }
 
-Json describe(const CallSplit& call, bool is_split) {
+Json json_of(const CallSplit& call, bool is_split) {
   const auto part = [&](double seconds) { return is_split ? Json(1e3 * seconds) : Json(); };
   return {{"name", call.name},
           {"calls", call.count},
@@ -24,15 +23,15 @@ Json describe(const CallSplit& call, bool is_split) {
           {"rest_ms", part(call.rest_seconds())}};
 }
 
-Json describe(const records::Usage& usage) {
+Json json_of(const records::Usage& usage) {
   Json calls = Json::array();
   for (const CallSplit& call : usage.calls)
-    calls.push_back(describe(call, usage.span_seconds.has_value()));
+    calls.push_back(json_of(call, usage.span_seconds.has_value()));
   Json longest = Json::array();
   for (const CallSplit& call : usage.longest_calls) {
-    longest.push_back(describe(call, true));
+    longest.push_back(json_of(call, true));
     longest.back()["correlation"] = call.correlation;
-    longest.back()["waited_for"] = describe(call.waited_for);
+    longest.back()["waited_for"] = json_of(call.waited_for);
   }
   return {{"file", usage.file},
           {"pid", usage.process == 0 ? Json() : Json(usage.process)},
@@ -44,10 +43,10 @@ Json describe(const records::Usage& usage) {
           {"copy_ms", 1e3 * usage.seconds_of(true)},
           {"calls", calls},
           {"longest_calls", longest},
-          {"work", describe(usage.work)}};
+          {"work", json_of(usage.work)}};
 }
 
-Json describe(const records::Run& run) {
+Json json_of(const records::Run& run) {
   const records::Result& result = run.result;
   const records::Placement& placement = result.placement;
   const auto known = [](double value) { return value > 0 ? Json(value) : Json(); };
@@ -73,7 +72,7 @@ Json describe(const records::Run& run) {
           {"first_call_ms", known(1e3 * result.first_call_seconds)},
           {"accelerator_parts", is_placed ? Json(placement.accelerator_parts) : Json()},
           {"fallback_layers", is_placed ? Json(placement.fallback_layers) : Json()},
-          {"profile", result.profile ? report::describe(*result.profile) : Json()}};
+          {"profile", result.profile ? describe(*result.profile) : Json()}};
 }
 
 }  // namespace
@@ -87,8 +86,8 @@ std::string to_json(const records::Explanation& explanation) {
   for (const auto& [file, format] : explanation.sources)
     document["files"].push_back({{"file", file}, {"kind", format}});
   for (const records::Usage& usage : explanation.processes)
-    document["processes"].push_back(describe(usage));
-  for (const records::Run& run : explanation.runs) document["results"].push_back(describe(run));
+    document["processes"].push_back(json_of(usage));
+  for (const records::Run& run : explanation.runs) document["results"].push_back(json_of(run));
   document["notes"] = explanation.notes;
   return dump(document);
 }

@@ -12,7 +12,6 @@
 namespace flatout::report {
 namespace {
 
-using report::describe;
 void keep_first(Json& list, int64_t count) {
   if (std::ssize(list) > count) list.erase(list.begin() + count, list.end());
 }
@@ -51,7 +50,7 @@ std::string page_of(const Json& data) {
   return page.append(kPageTemplate.substr(kPageTemplate.find(kMark) + kMark.size()));
 }
 
-Json describe(const records::Sketch& sketch) {
+Json json_of(const records::Sketch& sketch) {
   Json lanes = Json::array();
   for (const auto& [name, bars] : sketch.lanes) {
     Json list = Json::array();
@@ -78,7 +77,7 @@ std::string to_page(const records::Explanation& explanation) {
   Json data =
       data_of("explain", explanation, explanation.findings.empty() ? std::string(kNoFault) : "");
   for (const records::Sketch& sketch : explanation.sketches)
-    data["sketches"].push_back(describe(sketch));
+    data["sketches"].push_back(json_of(sketch));
   constexpr int kMostDevices = 100;
   int devices = 0;
   for (const auto& [model, members] : explanation.sharings) {
