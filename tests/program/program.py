@@ -17,6 +17,8 @@ ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("FLATOUT_PROGRAM", ROOT / "build/release/bin/flatout")).resolve()
 PACKAGES = ROOT / "build/release/python"
 EXAMPLE = [ROOT / "examples/denoise.onnx", ROOT / "examples/noisy.jpg"]
+# Only to end a hang. Under the sanitizers the portable kernels are a hundred times slower.
+HANG_SECONDS = 600 if "ASAN_OPTIONS" in os.environ else 120
 two_cores = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two cores")
 
 
@@ -39,7 +41,12 @@ class Program:
     def call(self, *arguments, **options):
         command = [BINARY, *map(str, arguments)]
         return subprocess.run(
-            command, cwd=self.folder, capture_output=True, text=True, timeout=120, **options
+            command,
+            cwd=self.folder,
+            capture_output=True,
+            text=True,
+            timeout=HANG_SECONDS,
+            **options,
         )
 
     def python(self, program):
@@ -51,7 +58,7 @@ class Program:
             env=environment,
             capture_output=True,
             text=True,
-            timeout=120,
+            timeout=HANG_SECONDS,
         )
         assert done.returncode == 0, done.stderr
         return done
