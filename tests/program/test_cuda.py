@@ -65,7 +65,8 @@ def every_kind_of_fusion():
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("tiling", "precision"), list(enumerate(["fp32", "fp16", "bf16", "tf32", "fp32", "fp16"]))
+    ("tiling", "precision"),
+    list(enumerate(["fp32", "fp16", "bf16", "tf32", "fp32", "fp16", "fp16", "fp32", "tf32"])),
 )
 def test_our_own_kernel_is_right_on_simulated_warps(flatout, simulator, tiling, precision):
     most = {"fp32": 3e-6, "tf32": 2e-3, "fp16": 2e-3, "bf16": 2e-2}[precision]

@@ -48,7 +48,14 @@ void convolve_pack(const Convolve& task, Size own, int64_t pack) {
 
 }  // namespace
 
-cudaError_t launch(const Convolve& task, ElementType element, int tiling, Rect area,
+int tilings_for(const cudaDeviceProp& gpu) { return gpu.major == 9 ? kTilings : 0; }
+
+cudaError_t launch_warpgroups(const Convolve& task, ElementType element, int tiling, Rect area,
+                              cudaStream_t stream) {
+  return launch_warps(task, element, tiling, area, stream);
+}
+
+cudaError_t launch_warps(const Convolve& task, ElementType element, int tiling, Rect area,
                    cudaStream_t stream) {
   simulator::require(!simulator::is_told("turing") && Range{0, kTilings}.contains(tiling),
                      "the GPU must have the kernel");

@@ -20,12 +20,15 @@ if(FLATOUT_SANITIZE)
 endif()
 
 # Machine code for Turing, Ampere, Ada and Hopper, and PTX that the driver compiles for later GPUs.
-set(CMAKE_CUDA_ARCHITECTURES "75-real;80-real;90" CACHE STRING "The GPUs that native:cuda is compiled for")
+set(CMAKE_CUDA_ARCHITECTURES "75-real;80;90a-real" CACHE STRING "The GPUs that native:cuda is compiled for")
 set(CMAKE_CUDA_COMPILER "${CUDAToolkit_NVCC_EXECUTABLE}" CACHE FILEPATH "nvcc")
 enable_language(CUDA)
 # nvcc knows no later standard, so the headers that the kernels include keep to this one.
 set(CMAKE_CUDA_STANDARD 20)
-add_library(flatout_cuda MODULE kernels.cu tensor_cores.cu)
+add_library(flatout_cuda MODULE kernels.cu warps.cu warpgroups.cu)
+if(CMAKE_CUDA_ARCHITECTURES MATCHES "90a")
+  target_compile_definitions(flatout_cuda PRIVATE FLATOUT_HAS_WARPGROUPS)
+endif()
 set_target_properties(flatout_cuda PROPERTIES PREFIX "" UNITY_BUILD OFF INSTALL_RPATH_USE_LINK_PATH ON)
 target_compile_options(flatout_cuda PRIVATE --expt-relaxed-constexpr)
 target_link_libraries(flatout_cuda PRIVATE flatout_cuda_host "${CUDNN_LIBRARY}")

@@ -85,13 +85,13 @@ class CudaBackend : public Backend {
 
 Device::Device(const GpuRequest& request, const cudaDeviceProp& properties)
     : name(properties.name),
-      is_ampere_or_later(properties.major >= 8),
+      tilings(tilings_for(properties)),
       precision(request.precision),
       kernels(request.kernels),
       element(element_for(precision)),
       cudnn("start", cudnnCreate),
       bus(stream, stopwatch, request.threads) {
-  if ((precision == "tf32" || precision == "bf16") && !is_ampere_or_later)
+  if ((precision == "tf32" || precision == "bf16") && properties.major < 8)
     throw Error("{} has no {}", name, precision);
   check(cudnnSetStream(cudnn, stream), "take a stream");
   tallies.assign(std::vector<Losses>(kTallies), stream);

@@ -57,11 +57,14 @@ FLATOUT_BODY void store(Values values, const View& view, Place at) {
 
 FLATOUT_BODY bool is_finite(float value) { return fabsf(value) <= FLT_MAX; }
 
-FLATOUT_BODY void count(int64_t& total, int32_t more) {
+// Adds one for each thread that gets here, though perhaps to the total of another in its warp.
+FLATOUT_BODY void count(int64_t& total) {
 #ifdef __CUDA_ARCH__
-  atomicAdd(reinterpret_cast<unsigned long long*>(&total), more);
+  const unsigned lanes = __activemask();
+  if (threadIdx.x % warpSize == __ffs(lanes) - 1)
+    atomicAdd(reinterpret_cast<unsigned long long*>(&total), __popc(lanes));
 #else
-  total += more;
+  ++total;
 #endif
 }
 
@@ -150,9 +153,9 @@ FLATOUT_BODY void body(const Encode& task, Place at) {
   int32_t clipped = 0;
   set_sample(task.to, task.to.index(at.y, at.x, at.depth), value, clipped);
   Losses& tally = task.tallies[at.x % kTallies];
-  if (!is_finite(value)) count(tally.not_finite, 1);
+  if (!is_finite(value)) count(tally.not_finite);
   if (clipped == 0) return;
-  count(tally.clipped, clipped);
+  count(tally.clipped);
   // A race may lose one of these, which only a note quotes.
   // NOLINTBEGIN(readability-use-std-min-max): most threads must not write.
   if (value < tally.least) tally.least = value;

@@ -38,7 +38,7 @@ struct Device {
   }
 
   std::string name;
-  bool is_ampere_or_later;
+  int tilings;  // Of our own convolution.
   std::string precision;
   std::string kernels;
   ElementType element;

@@ -47,6 +47,7 @@ struct Filters {
   DeviceMemory weights;
   DeviceMemory fused_bias;
   DeviceMemory fragments;
+  DeviceMemory split_fragments;
 };
 
 // Throws Error if the weights don't fit the device's precision.

@@ -2,6 +2,7 @@
 
 #include "stream/cuda/convolver.h"
 #include "stream/cuda/tensor_cores.h"
+#include "stream/cuda/warp_products.h"
 
 namespace flatout::stream::cuda {
 namespace {
@@ -16,10 +17,10 @@ class TensorCoreConvolver : public Convolver {
     }
   }
 
-  int way_count() const override { return kTilings; }
+  int way_count() const override { return device().tilings; }
   std::string name_of(int way) const override { return fmt::format("tensor_cores{}", way); }
   double weight_bytes() const override {
-    return static_cast<double>(weight_count() * size_of(device().element));
+    return static_cast<double>((splits_weights() ? 3 : 1) * weight_count() * size_of(device().element));
   }
 
   void load(Filters& filters) override {
@@ -35,7 +36,19 @@ class TensorCoreConvolver : public Convolver {
               *weight++;
       }
     }
+    if (device().precision == "tf32") {
+      // Warpgroups would cut them.
+      for (float& each : arranged) each = std::bit_cast<float>(split(each).rounded[0]);
+    }
     assign_rounded(filters.fragments, arranged, device());
+    if (!splits_weights()) return;
+    std::vector<uint32_t> parts(2 * arranged.size());
+    for (size_t i = 0; i < arranged.size(); ++i) {
+      const auto [rounded, correction] = split(arranged[i]);
+      parts[i] = rounded[0];
+      parts[arranged.size() + i] = correction[0];
+    }
+    filters.split_fragments.assign(parts, device().stream);
   }
 
   bool attempt(int way, Rect area) override {
@@ -53,14 +66,25 @@ class TensorCoreConvolver : public Convolver {
                   .overflow = device().overflow.data<int>()};
     for (size_t i = 0; i < stage().sources.size(); ++i)
       task.sources[i] = {layer().in(i), stage().sources[i].doubled};
+    if (splits_weights()) {
+      task.rounded_weights = filters_->split_fragments.data();
+      task.corrections = filters_->split_fragments.data<uint32_t>() + weight_count();
+    }
     const size_t done = starts_with_addition() ? 1 : 0;
     if (done > 0) task.addend = device().rings[stage().finishes.front().operand].view;
+    const auto launch = way < kWarpTilings ? launch_warps : launch_warpgroups;
     check(launch(task, device().element, way, own_part(area), device().stream), "start a kernel");
     if (done < stage().finishes.size()) layer().complete(area, {task.to}, done);
     return true;
   }
 
  private:
+  static Fp32Products::Split<2> split(float weight) {
+    return Fp32Products::prepare(Words<2>{std::bit_cast<uint32_t>(weight)});
+  }
+  bool splits_weights() const {
+    return device().precision == "fp32" && device().tilings > kWarpTilings;
+  }
   int64_t side() const { return conv().window[kY].kernel; }
   int64_t chunk_inputs() const { return kChunkBytes / size_of(device().element); }
   int64_t groups() const { return ceil_div(layout().outputs(), kGroupOutputs); }
@@ -86,7 +110,7 @@ std::unique_ptr<Convolver> make_tensor_core_convolver(const Layer& layer,
   const auto is_plain = [&](const graph::Window& window) {
     return window.kernel == side && window.stride == 1 && window.dilation == 1;
   };
-  if (!layer.device().is_ampere_or_later || (side != 1 && side != 3) || layout.groups() > 1 ||
+  if (layer.device().tilings == 0 || (side != 1 && side != 3) || layout.groups() > 1 ||
       !std::ranges::all_of(layout.conv().window, is_plain) ||
       layer.stage().sources.size() > Convolve::kMostSources)
     return nullptr;

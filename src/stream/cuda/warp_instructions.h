@@ -2,8 +2,8 @@
 
 #include "stream/cuda/tasks.h"
 
-// What the tensor-core kernel asks of the GPU. tensor_cores.cu has the real instructions, and the
-// tests' simulator has stand-ins.
+// What the tensor-core kernel asks of the GPU. warp_instructions.cuh has the real instructions,
+// and the tests' simulator has stand-ins.
 namespace flatout::stream::cuda {
 
 inline constexpr int kLanes = 32;
@@ -14,6 +14,7 @@ using Words = std::array<uint32_t, kWords>;
 using Sums = std::array<float, 4>;
 
 __device__ unsigned thread_index();
+__device__ inline int lane() { return static_cast<int>(thread_index() % kLanes); }
 __device__ int block_index();
 __device__ int block_count();
 __device__ void await_block();
@@ -22,12 +23,14 @@ __device__ void await_block();
 template <class Operand>
 __device__ void multiply_add(Sums& sums, const Words<4>& a, const Words<2>& b);
 
-// These two round to the nearest.
+// To the nearest.
 __device__ uint32_t to_tf32(uint32_t bits);
-__device__ uint32_t bf16_pair(float high, float low);
 
-// Each thread of a warp names 16 bytes: those of 16 pixels, and then their next 16.
-__device__ Words<4> load_pixels(const uint4* shared);
+// Each eight threads of a warp name the rows of one matrix, of 16 bytes each.
+__device__ Words<4> load_matrices(const uint4* shared);
+
+// Takes no branch, whatever led up to the value.
+__device__ void store_if(bool stores, uint4* global, uint4 value);
 
 // Starts to copy 16 bytes, or to write zeros without reading.
 __device__ void start_copy(uint4* shared, const uint4* global, bool reads);

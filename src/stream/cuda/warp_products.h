@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "stream/cuda/tensor_cores.h"
 #include "stream/cuda/warp_instructions.h"
 
 // Each precision prepares the words that it has loaded, and adds their product to the sums.
@@ -49,8 +50,13 @@ struct Fp32Products {
     Words<kWords> rest_and_whole;  // The weights, which have two words, hold them the other way.
   };
 
+  __host__ __device__ static uint32_t bf16_pair(float high, float low) {
+    const __nv_bfloat162_raw pair = __floats2bfloat162_rn(low, high);
+    return std::bit_cast<uint32_t>(pair);
+  }
+
   template <size_t kWords>
-  __device__ static Split<kWords> prepare(Words<kWords> words) {
+  __host__ __device__ static Split<kWords> prepare(Words<kWords> words) {
     Split<kWords> split{};
     for (size_t i = 0; i < kWords; ++i) {
       // Quicker than Tf32Products' rounding, and a NaN that it loses stays in the rest.
@@ -66,5 +72,17 @@ struct Fp32Products {
     Tf32Products::add(sums, a.rounded, b.rounded);
   }
 };
+
+// Calls visit<side>(Products{}) for this task.
+template <class Visit>
+void with_products(const Convolve& task, ElementType element, const Visit& visit) {
+  const auto with_side = [&](auto products) {
+    task.side == 1 ? visit.template operator()<1>(products)
+                   : visit.template operator()<3>(products);
+  };
+  if (element == ElementType::kFloat16) return with_side(HalfProducts<__half>{});
+  if (element == ElementType::kBfloat16) return with_side(HalfProducts<__nv_bfloat16>{});
+  task.keeps_fp32 ? with_side(Fp32Products{}) : with_side(Tf32Products{});
+}
 
 }  // namespace flatout::stream::cuda
