@@ -3,6 +3,7 @@
 import argparse
 import itertools
 import json
+import re
 import shutil
 import tempfile
 import time
@@ -15,14 +16,14 @@ from typing import Any
 import torch
 
 from program_calls import BINARIES, CORES, bench, flatout, in_memory
-from torch_tiling import DEVICE, best_seconds
+from torch_tiling import DEVICE, Setting, best_seconds
 
 MODELS = BINARIES.parent / "models"
 IS_REHEARSAL = DEVICE == "cpu"
 TARGET = "native:cpu" if IS_REHEARSAL else "native:cuda"
 SIZES = [(96, 128, 3)] if IS_REHEARSAL else [(4000, 6000, 3), (8000, 12000, 3)]
 MOST_SECONDS = 420
-TILINGS = 6
+TILINGS = 9 if not IS_REHEARSAL and torch.cuda.get_device_capability() == (9, 0) else 6
 Record = dict[str, Any]
 
 
@@ -49,10 +50,13 @@ def exactness() -> Record:
 
 def precisions() -> Record:
     allowed = {"fp32": 1e-4} if IS_REHEARSAL else {"tf32": 0.02, "fp16": 0.02, "bf16": 0.05}
-    errors = {
-        name: in_memory(MODELS / "unet32.onnx", (256, 384, 3), "error", on=TARGET, precision=name)
-        for name in allowed
-    }
+
+    def error(precision: str, target: str) -> float:
+        model = MODELS / "unet32.onnx"
+        return in_memory(model, (256, 384, 3), "error", on=target, precision=precision)
+
+    with ThreadPoolExecutor(min(8, CORES)) as pool:
+        errors = {name: max(pool.map(partial(error, name), targets())) for name in allowed}
     return {"passed": all(errors[name] <= allowed[name] for name in allowed), "errors": errors}
 
 
@@ -102,10 +106,12 @@ def cpu_scaling() -> Record:
     }
 
 
-def speed(name: str, shape: tuple[int, int, int], precision: str) -> Record:
+def speed(
+    name: str, shape: tuple[int, int, int], precision: str, finalists: list[Setting]
+) -> Record:
     model = MODELS / f"{name}.onnx"
     ours = in_memory(model, shape, "image", on=TARGET, precision=precision, memory="6G")
-    peer = best_seconds(name, shape, flatout("inspect", model), precision, 6 << 30)
+    peer = best_seconds(name, shape, flatout("inspect", model), precision, 6 << 30, finalists)
     ratio = peer["seconds"] / ours
     return {
         "passed": ratio >= (2 if precision == "fp16" else 1.2),
@@ -118,17 +124,22 @@ def speed(name: str, shape: tuple[int, int, int], precision: str) -> Record:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/gpu-check")
     parser.add_argument("output", type=Path)
-    output = parser.parse_args().output
+    parser.add_argument("only", nargs="?", default="", help="a pattern for the parts' names")
+    arguments = parser.parse_args()
     parts: dict[str, Callable[[], Record]] = {
         part.__name__: part
         for part in (exactness, precisions, sanitizer, blocking_copy, webgpu, cpu_scaling)
     }
-    for shape in SIZES:
-        for precision in ("fp32",) if IS_REHEARSAL else ("fp16", "fp32"):
-            for name in ("unet32", "compact64"):
-                parts[f"{name} {shape[1]}x{shape[0]} {precision}"] = partial(
-                    speed, name, shape, precision
-                )
+    for precision, name in itertools.product(
+        ("fp32",) if IS_REHEARSAL else ("fp16", "fp32"), ("unet32", "compact64")
+    ):
+        # The tiles that are best for the first size serve the second.
+        finalists: list[Setting] = []
+        for shape in SIZES:
+            parts[f"{name} {shape[1]}x{shape[0]} {precision}"] = partial(
+                speed, name, shape, precision, finalists
+            )
+    parts = {name: part for name, part in parts.items() if re.search(arguments.only, name)}
     start = time.monotonic()
     document: Record = {"rehearsal": IS_REHEARSAL, "devices": flatout("devices")["devices"]}
     for name, part in parts.items():
@@ -139,7 +150,7 @@ def main() -> None:
         except (RuntimeError, SystemExit, ValueError) as error:
             document[name] = {"passed": False, "error": str(error)}
         print(f"{time.monotonic() - start:4.0f} s  {name}: passed={document[name]['passed']}")
-        output.write_text(json.dumps(document, indent=2))
+        arguments.output.write_text(json.dumps(document, indent=2))
     raise SystemExit(not all(document[name]["passed"] for name in parts))
 
 

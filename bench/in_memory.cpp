@@ -29,9 +29,12 @@ double image_seconds(const char* file, const Dims& shape, const Options& options
   const auto run = [&] { model.run_image({Type::kUint8, shape, pixels.data()}); };
   // Where an image takes seconds, loading is lost in it.
   const double first = seconds_taken(run);
-  return first > 1 && model.report().contains("native:cpu")
-             ? first
-             : std::min(seconds_taken(run), seconds_taken(run));
+  const bool is_cpu = model.report().contains("native:cpu");
+  if (is_cpu && first > 1) return first;
+  double least = first;
+  for (int round = 0; round < (is_cpu ? 2 : 5); ++round)
+    least = std::min(least, seconds_taken(run));
+  return least;
 }
 
 double image_error(const char* file, const Dims& shape, const Options& options) {

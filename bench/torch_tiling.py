@@ -1,11 +1,11 @@
 """The peer of native:cuda: exact tiling in PyTorch, host to host, at its best settings."""
 
-import contextlib
 import itertools
 import math
 import time
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable
+from functools import cache
+from typing import Any, NamedTuple
 
 import torch
 from torch import nn
@@ -14,6 +14,14 @@ from torch.nn import functional
 from peer import spans
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+TILES = ((1024, 1), (1024, 4), (1536, 1), (2048, 1), (3072, 1))
+ROUNDS = 5
+
+
+class Setting(NamedTuple):
+    layout: str
+    side: int
+    batch: int
 
 
 def conv(before: int, after: int) -> nn.Module:
@@ -63,11 +71,10 @@ def tiler(
     image: Any,
     result: Any,
     geometry: dict[str, Any],
-    side: int,
-    batch: int,
-    layout: Any,
+    setting: Setting,
 ) -> Callable[[int | None], float]:
     """A function that runs the first so many batches, or all, and gives the whole image's time."""
+    layout, side, batch = getattr(torch, setting.layout), setting.side, setting.batch
     scale, dtype = int(geometry["scale"]), next(network.parameters()).dtype
     cuts = [
         spans(size, math.ceil(size / side), geometry["halo_px"], geometry["alignment_px"])
@@ -110,7 +117,9 @@ def best_seconds(
     geometry: dict[str, Any],
     precision: str,
     memory_bytes: int,
+    finalists: list[Setting],
 ) -> dict[str, Any]:
+    """Tries only the `finalists`. If there are none, it first searches, and adds the best two."""
     torch.backends.cudnn.benchmark = True
     torch.backends.cudnn.allow_tf32 = False
     scale = int(geometry["scale"])
@@ -121,20 +130,32 @@ def best_seconds(
         torch.cuda.set_per_process_memory_fraction(
             min(1.0, memory_bytes / torch.cuda.mem_get_info()[1])
         )
-    trials = []
-    layouts = (torch.channels_last, torch.contiguous_format)
-    for layout, (side, batch) in itertools.product(
-        layouts, ((1024, 1), (1024, 4), (1536, 1), (2048, 1), (3072, 1))
-    ):
+
+    @cache
+    def trial(setting: Setting) -> tuple[float, Callable[[int | None], float]]:
         network: Any = Unet32() if name == "unet32" else Compact64()
-        network.to(DEVICE, torch.half if precision == "fp16" else torch.float, memory_format=layout)
-        run = tiler(network, image, result, geometry, side, batch, layout)
-        with contextlib.suppress(torch.OutOfMemoryError):
+        dtype = torch.half if precision == "fp16" else torch.float
+        network.to(DEVICE, dtype, memory_format=getattr(torch, setting.layout))
+        run = tiler(network, image, result, geometry, setting)
+        try:
             run(1)
-            trials.append((run(3), f"{layout}, tiles of {side}, batch {batch}", run))
-    seconds, settings = min(
-        (min(run(None), run(None)), text)
-        for _, text, run in sorted(trials, key=lambda trial: trial[0])[:2]
+            return run(3), run
+        except torch.OutOfMemoryError:
+            return math.inf, run
+
+    def fastest(settings: Iterable[Setting]) -> list[Setting]:
+        return sorted(settings, key=lambda setting: trial(setting)[0])
+
+    if not finalists:
+        # cuDNN's search takes seconds for each shape, so only the faster layout tries them all.
+        layouts = ("channels_last", "contiguous_format")
+        layout = fastest(Setting(each, *TILES[0]) for each in layouts)[0].layout
+        finalists += fastest(Setting(layout, *tile) for tile in TILES)[:2]
+    seconds, best = min(
+        (trial(setting)[1](None), setting)
+        for setting in finalists * ROUNDS
+        if trial(setting)[0] < math.inf
     )
+    trial.cache_clear()
     torch.cuda.empty_cache()
-    return {"seconds": seconds, "settings": settings}
+    return {"seconds": seconds, **best._asdict()}

@@ -21,6 +21,7 @@ struct Budget {
   double output_row_bytes = 0;
   // Memory has a price even when there is plenty: a choice must be 1% faster to be worth this more.
   double bytes_for_a_percent = 40.0 * kMegabyte;
+  double ns_to_get_byte = 0.05;  // Mostly in page faults.
 
   // The limit under which `needed_bytes` would have been left.
   double limit_for(double needed_bytes) const {
@@ -53,6 +54,8 @@ class Cheapest {
     best_ = choice;
     score_ = score;
   }
+  // Whether a choice that takes this long would lose, however little memory it took.
+  bool rules_out(double time) const { return best_ && std::pair(false, time) >= score_; }
   // At least one choice must have been offered.
   const Choice& best() const { return best_.value(); }
 

@@ -36,6 +36,8 @@ class PixelSource {
   virtual ~PixelSource() = default;
   // Blocks until the rows above `row_end` can be read. Throws if they never will be.
   virtual void await(int64_t row_end) = 0;
+  // Lets those rows be made ready meanwhile.
+  virtual void expect(int64_t /*row_end*/) {}
   // Thread-safe.
   virtual void read(int64_t y, Range columns, Samples to) const = 0;
   // The rows above `y` won't be read again until rewind().

@@ -76,6 +76,10 @@ void Feed::await(int64_t row_end) {
   for (Part& part : parts) part.rows.await(row_end);
 }
 
+void Feed::expect(int64_t row_end) {
+  for (Part& part : parts) part.rows.expect(row_end);
+}
+
 void Feed::release_above(int64_t y) {
   for (Part& part : parts) part.rows.release_above(y);
 }

@@ -25,6 +25,7 @@ class Feed : public PixelSource {
   int64_t round = 0;  // Of the first.
 
   void await(int64_t row_end) override;
+  void expect(int64_t row_end) override;
   void read(int64_t y, Range columns, Samples to) const override;
   void release_above(int64_t y) override;
   void rewind() override;

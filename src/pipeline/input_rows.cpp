@@ -72,11 +72,15 @@ void InputRows::refuse_non_finite(int64_t y) const {
 
 void InputRows::await(int64_t row_end) {
   row_end = std::clamp<int64_t>(row_end, 1, info_.size[kY]);
+  expect(row_end);
+  thread_.value().wait([&] { return decoded_end_ >= row_end; });
+}
+
+void InputRows::expect(int64_t row_end) {
   thread_.value().update([&] {
     wanted_end_ = std::max(wanted_end_, row_end);
     return has_room();
   });
-  thread_.value().wait([&] { return decoded_end_ >= row_end; });
 }
 
 void InputRows::release_above(int64_t y) {

@@ -24,6 +24,7 @@ class InputRows {
   double working_bytes() const { return working_bytes_; }
 
   void await(int64_t row_end);
+  void expect(int64_t row_end);
   void release_above(int64_t y);
   void rewind();
   void read(int64_t y, Range columns, int64_t band, Affine affine, float* to, int64_t stride) const;

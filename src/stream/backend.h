@@ -20,8 +20,8 @@ class Executor {
   // The memory that it takes whatever the plan. Scratch is shared by the back end's executors.
   virtual double weight_bytes() const = 0;
   virtual double scratch_bytes() const = 0;
-  // The size of step that keeps the processor busy.
-  virtual double step_bytes() const = 0;
+  // The bytes that a step may write, from what keeps the processor busy down to 0.
+  virtual std::vector<double> step_sizes() const = 0;
 
   // `area` is in the image's result.
   virtual void run(Rect area, double step_bytes, PixelSource& source, PixelSink& sink,

@@ -8,7 +8,6 @@ namespace {
 // Slab heights in input rows. They don't depend on the image's, and so nor does the memory.
 constexpr std::array<int64_t, 8> kSlabRows{2048, 1536, 1024, 768, 512, 256, 128, 32};
 constexpr int64_t kNarrowestBand = 16;
-constexpr double kPageFaultNsPerByte = 0.05;
 
 // A piece of `length` where it has neighbours on both sides, if it can.
 Range middle(Range whole, int64_t length) {
@@ -50,12 +49,29 @@ class Planner {
     return heights;
   }
 
-  // Weighs every height of slab for one width of band and size of step.
-  void consider(int64_t width, double step_bytes, const std::vector<int64_t>& heights) {
+  // For one width of band. Returns the time of the quickest, whether that fits or not.
+  double consider(int64_t width, std::span<const double> step_sizes,
+                  const std::vector<int64_t>& heights) {
+    double least_ns = INFINITY;
+    for (const double step_bytes : step_sizes) {
+      const double ns = weigh(width, step_bytes, heights);
+      least_ns = std::min(least_ns, ns);
+      // Smaller steps take no less time.
+      if (cheapest_.rules_out(ns)) break;
+    }
+    return least_ns;
+  }
+
+  const Plan& best() const { return cheapest_.best(); }
+
+ private:
+  // Offers every height of slab, and returns the least of their times.
+  double weigh(int64_t width, double step_bytes, const std::vector<int64_t>& heights) {
     const Range columns = middle(wanted_[kX], width);
     const Sample sample = take_sample(columns, step_bytes);
     const std::vector<double> widths = computed(stages_, traits_, kX, wanted_[kX], width);
     const auto bands = static_cast<double>(ceil_div(wanted_[kX].size(), width));
+    double least_ns = INFINITY;
     for (const int64_t height : heights) {
       const Range slab = middle(wanted_[kY], height);
       const std::vector<Range> rows = stage_ranges(stages_, traits_, kY, slab);
@@ -73,13 +89,12 @@ class Planner {
       const double slabs =
           static_cast<double>(wanted_[kY].size()) / static_cast<double>(slab.size());
       cheapest_.offer({{height, width}, step_bytes, bytes, slabs * slab_ns},
-                      slabs * slab_ns + bytes * kPageFaultNsPerByte, bytes);
+                      slabs * slab_ns + bytes * budget_.ns_to_get_byte, bytes);
+      least_ns = std::min(least_ns, slabs * slab_ns);
     }
+    return least_ns;
   }
 
-  const Plan& best() const { return cheapest_.best(); }
-
- private:
   struct Sample {
     double ring_bytes = 0;
     std::vector<double> rows_per_step;
@@ -103,6 +118,8 @@ class Planner {
       const int64_t first = stage_ranges(stages_, traits_, kY, step).front().begin;
       sample.input_rows = std::max(sample.input_rows, input_end - first);
     });
+    if (traits_.back().sets_pace)
+      sample.input_rows = std::min(3 * sample.input_rows, stages_.front().shape.size[kY]);
     for (size_t i = 0; i < stages_.size(); ++i) {
       const Rect area = schedule.area(i);
       sample.ring_bytes += traits_[i].bytes_per_pixel * traits_[i].repeats *
@@ -122,20 +139,20 @@ class Planner {
 
 }  // namespace
 
-Plan make_plan(const Stages& stages, std::span<const Traits> traits, Rect wanted, double step_bytes,
-               const Budget& budget, std::optional<Size> rectangle) {
+Plan make_plan(const Stages& stages, std::span<const Traits> traits, Rect wanted,
+               std::span<const double> step_sizes, const Budget& budget,
+               std::optional<Size> rectangle) {
   Planner planner(stages, traits, wanted, budget);
   const int64_t width = wanted[kX].size();
-  const auto consider = [&](int64_t band, const std::vector<int64_t>& heights) {
-    for (const double share : {1.0, 0.25, 0.0}) planner.consider(band, share * step_bytes, heights);
-  };
   if (rectangle) {
-    consider(std::min((*rectangle)[kX], width), {std::min((*rectangle)[kY], wanted[kY].size())});
+    planner.consider(std::min((*rectangle)[kX], width), step_sizes,
+                     {std::min((*rectangle)[kY], wanted[kY].size())});
     return planner.best();
   }
-  consider(width, {wanted[kY].size()});
-  // Bands could not save memory that is worth their halos.
-  if (planner.best().memory_bytes <= std::min(budget.bytes, budget.bytes_for_a_percent))
+  const double least_ns = planner.consider(width, step_sizes, {wanted[kY].size()});
+  // Bands could save neither memory nor steps that are worth their halos.
+  if (planner.best().memory_bytes <= std::min(budget.bytes, budget.bytes_for_a_percent) &&
+      planner.best().ns < 1.1 * least_ns)
     return planner.best();
   for (const int64_t band : even_lengths(width, kNarrowestBand, kNarrowestBand)) {
     if (band == width) continue;
@@ -143,7 +160,7 @@ Plan make_plan(const Stages& stages, std::span<const Traits> traits, Rect wanted
     if (planner.best().memory_bytes <= budget.bytes && 2 * band < planner.best().rectangle[kX]) {
       break;
     }
-    consider(band, planner.slab_heights());
+    planner.consider(band, step_sizes, planner.slab_heights());
   }
   return planner.best();
 }

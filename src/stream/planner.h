@@ -14,10 +14,11 @@ struct Plan {
 };
 
 // The plan for `wanted` of the last stage that best weighs time against memory, among those that
-// fit the budget; if none does, the smallest. A `rectangle` that is given is kept. `step_bytes` is
-// the size of step that would keep the back end busiest.
-Plan make_plan(const Stages& stages, std::span<const Traits> traits, Rect wanted, double step_bytes,
-               const Budget& budget, std::optional<Size> rectangle);
+// fit the budget; if none does, the smallest. A `rectangle` that is given is kept. `step_sizes`
+// fall.
+Plan make_plan(const Stages& stages, std::span<const Traits> traits, Rect wanted,
+               std::span<const double> step_sizes, const Budget& budget,
+               std::optional<Size> rectangle);
 
 // The arithmetic that rectangles of this size do, over the arithmetic that `wanted` needs.
 double work_factor(const Stages& stages, std::span<const Traits> traits, Rect wanted,

@@ -96,7 +96,7 @@ void Program::plan_passes(const Passes& cut, Weights weights) {
     // Alpha comes from the image's rows even when the network's input doesn't.
     if (!is_image(executor.stages().front().op)) budget.output_row_bytes += budget.input_row_bytes;
     if (!is_last) budget.output_row_bytes = 0;
-    pass.plan = make_plan(executor.stages(), executor.traits(), pass.wanted, executor.step_bytes(),
+    pass.plan = make_plan(executor.stages(), executor.traits(), pass.wanted, executor.step_sizes(),
                           budget, is_last ? setting_.rectangle : std::nullopt);
     memory_bytes_ = std::max(memory_bytes_, fixed_bytes + scratch_bytes + pass.plan.memory_bytes);
   }

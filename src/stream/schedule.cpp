@@ -1,5 +1,6 @@
 #include "stream/schedule.h"
 
+#include <bit>
 #include <cmath>
 
 namespace flatout::stream {
@@ -44,13 +45,47 @@ Schedule::Schedule(const Stages& stages, std::span<const Traits> traits, Rect ou
     step_rows_.push_back(granule *
                          std::max<int64_t>(least, std::llround(step_bytes / granule_bytes)));
   }
+  if (traits.back().sets_pace) step_rows_.back() = pace_rows(step_bytes);
+}
+
+// A power of two, so that the steps of pooled stages are round too.
+int64_t Schedule::pace_rows(double step_bytes) const {
+  const int64_t granule = traits_.back().granule_rows;
+  const auto height = [&](size_t stage) {
+    return static_cast<double>(stages_[stage].shape.size[kY]);
+  };
+  double bytes = 1;
+  for (size_t i = 0; i < stages_.size(); ++i)
+    bytes += traits_[i].bytes_per_pixel * static_cast<double>(columns_[i].size()) * height(i);
+  const double rows =
+      step_bytes * static_cast<double>(stages_.size()) / bytes * height(stages_.size() - 1);
+  return granule * static_cast<int64_t>(std::bit_floor(
+                       static_cast<uint64_t>(std::max(1.0, rows / static_cast<double>(granule)))));
 }
 
 void Schedule::play(const Visit& visit) const {
   std::vector<int64_t> done;
   done.reserve(rows_.size());
   for (const Range rows : rows_) done.push_back(rows.begin);
-  make_rows(static_cast<int>(stages_.size()) - 1, rows_.back().end, done, visit);
+  if (!traits_.back().sets_pace)
+    return make_rows(static_cast<int>(stages_.size()) - 1, rows_.back().end, done, visit);
+  while (done.back() < rows_.back().end)
+    step_together(done.back() + step_rows_.back(), done, visit);
+}
+
+void Schedule::step_together(int64_t end, std::vector<int64_t>& done, const Visit& visit) const {
+  std::vector<int64_t> ends = done;
+  ends.back() = end;
+  for (size_t i = stages_.size(); i-- > 0;) {
+    ends[i] = std::min(round_up(ends[i], traits_[i].alignment[kY]), rows_[i].end);
+    for (size_t k = 0; done[i] < ends[i] && k < stages_[i].read_count(); ++k) {
+      const auto [source, range] = stages_[i].read(k, kY, {done[i], ends[i]});
+      if (!range.empty()) ends[source] = std::max(ends[source], range.end);
+    }
+  }
+  for (int i = 0; i < std::ssize(stages_); ++i) {
+    if (done[i] < ends[i]) visit(i, {std::exchange(done[i], ends[i]), ends[i]});
+  }
 }
 
 void Schedule::make_rows(int stage, int64_t end, std::vector<int64_t>& done,
@@ -89,6 +124,15 @@ void Schedule::make_outer_sources(int stage, Range rows, std::vector<int64_t>& d
 }
 
 std::vector<int64_t> Schedule::rows_held() const {
+  std::vector<int64_t> held(stages_.size());
+  play([&](int stage, Range rows, int64_t first_needed) {
+    const int64_t window = traits_[stage].window_rows;
+    held[stage] = window > 0 ? window : std::max(held[stage], rows.end - first_needed);
+  });
+  return held;
+}
+
+void Schedule::play(const std::function<void(int, Range, int64_t)>& visit) const {
   // For each stage, the first row that each of its readers still needs.
   std::vector<std::vector<int64_t>> first_needed(stages_.size());
   std::vector<std::vector<size_t>> slots(stages_.size());
@@ -99,12 +143,10 @@ std::vector<int64_t> Schedule::rows_held() const {
       if (!read.range.empty()) first_needed[read.stage].push_back(read.range.begin);
     }
   }
-  std::vector<int64_t> held(stages_.size());
   play([&](int stage, Range rows) {
     int64_t first = rows.begin;
     for (const int64_t needed : first_needed[stage]) first = std::min(first, needed);
-    const int64_t window = traits_[stage].window_rows;
-    held[stage] = window > 0 ? window : std::max(held[stage], rows.end - first);
+    visit(stage, rows, first);
 
     const Range remaining{rows.end, rows_[stage].end};
     for (size_t k = 0; k < stages_[stage].read_count(); ++k) {
@@ -113,7 +155,6 @@ std::vector<int64_t> Schedule::rows_held() const {
       first_needed[read.stage][slots[stage][k]] = remaining.empty() ? INT64_MAX : read.range.begin;
     }
   });
-  return held;
 }
 
 }  // namespace flatout::stream

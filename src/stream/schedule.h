@@ -20,6 +20,9 @@ struct Traits {
   // own steps do nothing, and come right before those.
   int64_t window_rows = 0;
   double repeats = 1;  // How often each pixel is made, on average.
+  // For the last stage: before each of its steps, every other stage takes one of any length. The
+  // image's rows are then held for three steps: one is decoded, one computed and one delivered.
+  bool sets_pace = false;
 };
 
 // For each stage, the positions to compute along one axis for positions `out` of the last.
@@ -32,16 +35,21 @@ class Schedule {
  public:
   using Visit = std::function<void(int stage, Range rows)>;
 
-  // Steps write about `step_bytes` each, and at least one granule. The arguments must outlive this.
+  // Steps write about `step_bytes` each, and at least one granule. Where the last stage sets the
+  // pace, that is their average. The arguments must outlive this.
   Schedule(const Stages& stages, std::span<const Traits> traits, Rect out, double step_bytes);
 
   Rect area(size_t stage) const { return {rows_[stage], columns_[stage]}; }
   // Visits every step. When one is visited, all the rows that it reads have been.
   void play(const Visit& visit) const;
+  // The same, and tells the first of the stage's rows that is still needed.
+  void play(const std::function<void(int stage, Range rows, int64_t first_needed)>& visit) const;
   // For each stage, the most rows that must be held at once: as a ring, row y goes at y % that.
   std::vector<int64_t> rows_held() const;
 
  private:
+  int64_t pace_rows(double step_bytes) const;
+  void step_together(int64_t end, std::vector<int64_t>& done, const Visit& visit) const;
   void make_rows(int stage, int64_t end, std::vector<int64_t>& done, const Visit& visit) const;
   void make_outer_sources(int stage, Range rows, std::vector<int64_t>& done,
                           const Visit& visit) const;

@@ -43,7 +43,9 @@ def test_without_a_gpu_it_is_listed_and_refused_with_the_cause(flatout, monkeypa
 
 @pytest.mark.parametrize("seed", range(40))
 def test_any_cut_of_any_graph_is_exact(flatout, simulator, seed):
-    simulator(("eager" if seed % 4 == 0 else "") + (" turing" if seed % 3 == 0 else ""))
+    # A narrow GPU takes short steps, so that its rings fill.
+    traits = {"eager": seed % 4 == 0, "turing": seed % 3 == 0, "narrow": seed % 5 > 0}
+    simulator(" ".join(word for word, holds in traits.items() if holds))
     net = RandomGraph(seed)
     pixels = noise(net.pick(1, 5, 33, 47), net.pick(1, 16, 33), net.bands, seed)
     expected = whole(net.proto, pixels, net.scale, net.multiple, net.trim, net.least)
@@ -87,11 +89,13 @@ def test_unknown_kernels_are_refused(flatout, simulator):
     "name", ["nafnet", "style", "mobile_encoder", "attention_block", "convnext", "resizing"]
 )
 def test_exported_networks_match_the_cpu(flatout, simulator, name):
+    simulator("narrow")
     model, pixels = ROOT / f"tests/exports/{name}_dynamo_free.onnx", noise(34, 46)
     assert_exact(flatout.run(model, pixels, *ON, "--tile", 24)[0], flatout.run(model, pixels)[0])
 
 
 def test_activations_are_stored_between_passes(flatout, simulator):
+    simulator("narrow")
     model, pixels = around(*[instance_norm] * 3), noise(24, 30)
     assert_exact(flatout.run(model, pixels, *ON)[0], whole(model, pixels))
 

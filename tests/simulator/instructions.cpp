@@ -36,7 +36,8 @@ void add_product(Sums& sums, std::span<const simulator::Offer> offers, const aut
     const size_t column = lane() % 4 * size_t{2} + i % 2;
     double total = sums[i];
     for (size_t word = 0; word < 8; ++word)
-      total += dot<Operand>(offers[row * 4 + word % 4].a[word / 4 * 2 + i / 2], weight(column, word));
+      total +=
+          dot<Operand>(offers[row * 4 + word % 4].a[word / 4 * 2 + i / 2], weight(column, word));
     sums[i] = static_cast<float>(total);
     if (std::abs(sums[i]) > std::abs(total)) sums[i] = std::nextafter(sums[i], 0.0F);
   }

@@ -149,6 +149,8 @@ cudaError_t cudaSetDevice(int /*index*/) { return cudaSuccess; }
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int /*index*/) {
   std::ranges::copy("Simulated GPU", properties->name);
   properties->major = simulator::is_told("turing") ? 7 : 9;
+  properties->multiProcessorCount = 2;
+  properties->maxThreadsPerMultiProcessor = simulator::is_told("narrow") ? 8 : 2048;
   return cudaSuccess;
 }
 
@@ -256,15 +258,10 @@ cudaError_t cudaEventSynchronize(cudaEvent_t event) {
   return cudaSuccess;
 }
 
-cudaError_t cudaEventQuery(cudaEvent_t event) {
-  const std::scoped_lock lock(machine.mutex);
-  return event->stream->done >= event->position ? cudaSuccess : cudaErrorNotReady;
-}
-
 // The times jump about, so that every way of a convolution wins somewhere.
 cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEvent_t end) {
   const std::scoped_lock lock(machine.mutex);
-  require(start->has_time && cudaEventQuery(end) == cudaSuccess,
+  require(start->has_time && end->stream->done >= end->position,
           "only finished events with a clock have a time");
   *milliseconds = 0.001F * static_cast<float>(1 + ++machine.clock_readings * 7 % 11);
   return cudaSuccess;

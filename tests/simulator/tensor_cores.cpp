@@ -48,7 +48,11 @@ void convolve_pack(const Convolve& task, Size own, int64_t pack) {
 
 }  // namespace
 
-int tilings_for(const cudaDeviceProp& gpu) { return gpu.major == 9 ? kTilings : 0; }
+// In plain loops they would all be the same.
+int tilings_for(const cudaDeviceProp& gpu) {
+  if (gpu.major < 8) return 0;
+  return simulator::is_told("warps") ? kTilings : 1;
+}
 
 cudaError_t launch_warpgroups(const Convolve& task, ElementType element, int tiling, Rect area,
                               cudaStream_t stream) {
@@ -56,7 +60,7 @@ cudaError_t launch_warpgroups(const Convolve& task, ElementType element, int til
 }
 
 cudaError_t launch_warps(const Convolve& task, ElementType element, int tiling, Rect area,
-                   cudaStream_t stream) {
+                         cudaStream_t stream) {
   simulator::require(!simulator::is_told("turing") && Range{0, kTilings}.contains(tiling),
                      "the GPU must have the kernel");
   simulator::enqueue(stream, [=] {

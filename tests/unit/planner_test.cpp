@@ -10,25 +10,29 @@ namespace {
 
 class Unet {
  public:
-  explicit Unet(Size size)
+  explicit Unet(Size size, bool sets_pace = false)
       : all_{Range{0, size[kY]}, Range{0, size[kX]}},
         executor_(frame(size), cpu::available_kernels().front(),
-                  std::make_shared<cpu::Workspace>(1)) {}
+                  std::make_shared<cpu::Workspace>(1)),
+        traits_(std::from_range, executor_.traits()) {
+    if (!sets_pace) return;
+    // As a GPU has them.
+    for (Traits& traits : traits_) traits = {{1, 1}, 1, traits.bytes_per_pixel, 1, 30000};
+    traits_.back().sets_pace = true;
+  }
 
   const Stages& stages() const { return executor_.stages(); }
-  bool has_window(int stage) const { return executor_.traits()[stage].window_rows > 0; }
+  bool has_window(int stage) const { return traits_[stage].window_rows > 0; }
   Schedule schedule(Rect area, double step_bytes) const {
-    return {stages(), executor_.traits(), area, step_bytes};
+    return {stages(), traits_, area, step_bytes};
   }
   Plan plan(int64_t megabytes) const {
     const auto bytes = static_cast<double>(megabytes * kMegabyte);
     const auto row_bytes = static_cast<double>(3 * all_[kX].size());
-    return make_plan(stages(), executor_.traits(), all_, executor_.step_bytes(),
+    return make_plan(stages(), traits_, all_, executor_.step_sizes(),
                      {"", bytes, bytes, row_bytes, row_bytes}, {});
   }
-  double work(Size rectangle) const {
-    return work_factor(stages(), executor_.traits(), all_, rectangle);
-  }
+  double work(Size rectangle) const { return work_factor(stages(), traits_, all_, rectangle); }
 
  private:
   static graph::Frame frame(Size size) {
@@ -39,6 +43,7 @@ class Unet {
 
   Rect all_;
   cpu::Executor executor_;
+  std::vector<Traits> traits_;
 };
 
 TEST(Fusion, LeavesAUnetNothingButItsConvolutions) {
@@ -50,8 +55,11 @@ TEST(Fusion, LeavesAUnetNothingButItsConvolutions) {
   }
 }
 
-TEST(Schedule, MakesEachRowOnceAndStillHoldsItWhenItIsRead) {
-  const Unet unet({2400, 160});
+class AnySchedule : public testing::TestWithParam<bool> {};
+INSTANTIATE_TEST_SUITE_P(WithAndWithoutPace, AnySchedule, testing::Bool());
+
+TEST_P(AnySchedule, MakesEachRowOnceAndStillHoldsItWhenItIsRead) {
+  const Unet unet({2400, 160}, GetParam());
   for (const Range rows : {Range{0, 2400}, Range{0, 1}, Range{333, 2100}, Range{2391, 2400}}) {
     for (const double step_bytes : {0.0, 2e5}) {
       const Schedule schedule = unet.schedule({rows, Range{20, 90}}, step_bytes);
@@ -73,6 +81,20 @@ TEST(Schedule, MakesEachRowOnceAndStillHoldsItWhenItIsRead) {
       });
       EXPECT_TRUE(made.back().contains(rows));
     }
+  }
+}
+
+TEST(Schedule, AtAPaceGivesEachStageOneRoundStepAtATime) {
+  const Unet unet({2400, 160}, true);
+  std::vector<std::vector<int64_t>> steps(unet.stages().size());
+  unet.schedule({Range{0, 2400}, Range{0, 160}}, 2e6).play([&](int stage, Range rows) {
+    steps[stage].push_back(rows.size());
+  });
+  const int64_t pace = steps.back().front();
+  ASSERT_GT(steps.back().size(), 4U);
+  for (size_t i = 0; i < steps.size(); ++i) {
+    EXPECT_LE(steps[i].size(), steps.back().size());
+    EXPECT_EQ(steps[i][1] * 2400, pace * unet.stages()[i].shape.size[kY]);
   }
 }
 

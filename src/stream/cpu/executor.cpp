@@ -79,7 +79,10 @@ int64_t Executor::scratch_floats() const {
   return needs_.shared_scratch + needs_.scratch * workspace_->team.size();
 }
 
-double Executor::step_bytes() const { return 512.0 * 1024 * workspace_->team.size(); }
+std::vector<double> Executor::step_sizes() const {
+  const double most = 512.0 * 1024 * workspace_->team.size();
+  return {most, most / 4, 0};
+}
 
 void Executor::load() {
   const bool is_packed = weights_.data() != nullptr;

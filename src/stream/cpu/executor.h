@@ -21,7 +21,7 @@ class Executor : public stream::Executor {
   double scratch_bytes() const override {
     return static_cast<double>(scratch_floats()) * sizeof(float);
   }
-  double step_bytes() const override;
+  std::vector<double> step_sizes() const override;
   void run(Rect area, double step_bytes, PixelSource& source, PixelSink& sink,
            Store& store) override;
   std::string kernel_name(size_t stage) const override;

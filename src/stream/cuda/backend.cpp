@@ -55,7 +55,9 @@ class CudaBackend : public Backend {
       budget.limit_bytes = static_cast<double>(free_bytes);
       budget.bytes = usable;
     }
-    budget.bytes_for_a_percent *= 10;
+    // What the GPU has free is of no use to the host, and comes without page faults.
+    budget.bytes_for_a_percent *= 200;
+    budget.ns_to_get_byte /= 100;
     return budget;
   }
 
@@ -64,11 +66,8 @@ class CudaBackend : public Backend {
     return std::make_unique<Executor>(frame, device_, gpu_);
   }
 
-  void drop_large_rings() override {
-    if (device_.ring_memory.bytes() <= Device::kScratchBytes) return;
-    device_.ring_memory = {};
-    ++device_.moves;
-  }
+  // Not before the next rings' size is known: if it is the same, that saves milliseconds.
+  void drop_large_rings() override { device_.may_hold_too_much = true; }
 
   std::optional<std::array<double, 2>> time_copies(const std::function<void()>& work) override {
     device_.bus.copy_seconds.emplace();
@@ -85,6 +84,7 @@ class CudaBackend : public Backend {
 
 Device::Device(const GpuRequest& request, const cudaDeviceProp& properties)
     : name(properties.name),
+      threads_at_once(properties.multiProcessorCount * properties.maxThreadsPerMultiProcessor),
       tilings(tilings_for(properties)),
       precision(request.precision),
       kernels(request.kernels),

@@ -141,6 +141,7 @@ FLATOUT_BODY void body(const Decode& task, Place at) {
     const Coding::Link link = task.from.link(at.depth * kPack + i);
     values[i] =
         sample_at(task.from, task.from.index(at.y, at.x, link.from)) * link.gain + link.offset;
+    if (task.overflow != nullptr && !is_finite(static_cast<Element>(values[i]))) *task.overflow = 1;
   }
   store<Element>(values, task.to, at);
 }

@@ -8,7 +8,8 @@ int64_t row_bytes_of(const Parcel& parcel) {
 }
 
 std::vector<Range> pieces_of(Range rows, const Parcel& parcel) {
-  return cut(rows, std::max<int64_t>(1, Bus::kSlotBytes / row_bytes_of(parcel)));
+  return cut(rows, std::max<int64_t>(
+                       {1, Bus::kSlotBytes / row_bytes_of(parcel), ceil_div(rows.size(), 2)}));
 }
 
 }  // namespace
@@ -61,11 +62,13 @@ void Bus::download(Range rows, Parcel parcel, const Convert& encode, const Recip
     encode(parcel, piece);
     slot.converted.record(computing_);
     copy(down_, slot, piece.size() * row_bytes);
-    waiting_.push_back({&slot, piece, row_bytes, recipient});
+    waiting_.push_back({&slot, piece, row_bytes, recipient, step_});
   }
-  // Rows that wait keep the input's rows in memory too.
-  while (!waiting_.empty() && cudaEventQuery(waiting_.front().slot->copied) == cudaSuccess)
-    deliver_first();
+}
+
+void Bus::end_step() {
+  while (!waiting_.empty() && waiting_.front().step < step_) deliver_first();
+  ++step_;
 }
 
 void Bus::deliver_first() {
@@ -78,6 +81,15 @@ void Bus::deliver_first() {
                             delivery.slot->host.data() + i * delivery.row_bytes);
   });
   delivery.recipient.after(delivery.rows);
+}
+
+void Bus::drop_slots() {
+  for (Lane* lane : {&up_, &down_}) {
+    for (Slot& slot : lane->slots) {
+      slot.device = {};
+      slot.host = {};
+    }
+  }
 }
 
 void Bus::drain() {

@@ -17,6 +17,9 @@ class Bus {
   static constexpr int64_t kSlotBytes = 4 * kMegabyte;
   // Both ways, on both sides.
   static constexpr int64_t kBytes = 4 * kSlots * kSlotBytes;
+  // Slots grow to half a step, so that the host can queue one step while the one before runs. That
+  // makes two steps on each side.
+  static constexpr int64_t kStepsHeld = 4;
 
   // Queues, on the computing stream, the kernel that reads or writes these rows of the parcel.
   using Convert = std::function<void(const Parcel&, Range rows)>;
@@ -35,7 +38,11 @@ class Bus {
   void upload(Range rows, Parcel parcel, const ForRow& fill, const Convert& decode);
   // The recipient is called in the order of the rows, but later: by drain() at the latest.
   void download(Range rows, Parcel parcel, const Convert& encode, const Recipient& recipient);
+  // Waits for the rows of the step before.
+  void end_step();
   void drain();
+  // While nothing is under way.
+  void drop_slots();
   // After a failure: forgets the rows that are under way.
   void abandon() { waiting_.clear(); }
 
@@ -62,6 +69,7 @@ class Bus {
     Range rows;
     int64_t row_bytes;
     Recipient recipient;
+    int64_t step;
   };
 
   void copy(const Lane& lane, const Slot& slot, int64_t bytes);
@@ -73,6 +81,7 @@ class Bus {
   Lane up_;
   Lane down_;
   std::deque<Delivery> waiting_;
+  int64_t step_ = 0;
 };
 
 }  // namespace flatout::stream::cuda

@@ -168,6 +168,14 @@ class CudnnConvolver : public Convolver {
           "set the precision");
   }
 
+  // A fused convolution adds zero times what was in its place, which must then be finite.
+  void clear_ring_from(std::byte* first) const {
+    Ring& ring = layer().ring();
+    if (std::exchange(ring.is_cleared, true)) return;
+    const std::byte* end = device().row_of(ring.view, ring.view.origin[kY] + ring.capacity);
+    check(cudaMemsetAsync(first, 0, end - first, device().stream), "clear its buffers");
+  }
+
   bool attempt(CudnnWay way, const Call& call) const {
     size_t bytes = 0;
     cudnnStatus_t status = cudnnGetConvolutionForwardWorkspaceSize(
@@ -175,6 +183,7 @@ class CudnnConvolver : public Convolver {
     if (is_refusal(status) || bytes > Device::kScratchBytes) return false;
     check(status, "size its workspace");
     void* const workspace = device().reserve(device().workspace, Device::kScratchBytes);
+    if (way.is_fused) clear_ring_from(call.output);
     const float one = 1;
     const float zero = 0;
     status = way.is_fused ? cudnnConvolutionBiasActivationForward(

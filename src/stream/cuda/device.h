@@ -12,8 +12,8 @@ namespace flatout::stream::cuda {
 // the buffer is full, those that are still needed move to its top.
 struct Ring {
   View view;
-  int64_t rows_held = 0;
-  int64_t capacity = 0;  // In rows.
+  int64_t capacity = 0;     // In rows.
+  bool is_cleared = false;  // Whether all that earlier rectangles left in it is gone.
 
   Range columns() const { return Range{0, view.width}.shifted(view.origin[kX]); }
 };
@@ -38,6 +38,7 @@ struct Device {
   }
 
   std::string name;
+  int threads_at_once;
   int tilings;  // Of our own convolution.
   std::string precision;
   std::string kernels;
@@ -48,11 +49,12 @@ struct Device {
   Bus bus;
 
   DeviceMemory ring_memory;
-  DeviceMemory gathered;   // A convolution's input, joined and padded for cuDNN.
-  DeviceMemory blocks;     // Its result, before that is spread.
-  DeviceMemory workspace;  // cuDNN's own.
-  int64_t moves = 0;       // A recorded graph holds addresses, and is good while this stays.
-  DeviceMemory overflow;   // One int, in the one precision that has a narrow range.
+  bool may_hold_too_much = false;  // For the latest plan.
+  DeviceMemory gathered;           // A convolution's input, joined and padded for cuDNN.
+  DeviceMemory blocks;             // Its result, before that is spread.
+  DeviceMemory workspace;          // cuDNN's own.
+  int64_t moves = 0;      // A recorded graph holds addresses, and is good while this stays.
+  DeviceMemory overflow;  // One int, in the one precision that has a narrow range.
   DeviceMemory tallies;
   std::any convolutions;  // What they keep for later layers and images.
 

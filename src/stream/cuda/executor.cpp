@@ -20,11 +20,28 @@ Traits traits_of(const Stage& stage, const Device& device) {
   constexpr double kNsToQueue = 30000;
   const double ns_per_flop = device.precision == "fp32" ? 1e-4 : 2e-5;
   const auto bytes = static_cast<double>(packs_for(stage.shape.channels) * device.pack_bytes());
-  // Steps of one size let cuDNN use one plan, and our own tiles have 8 rows. A ring has room for
-  // twice the rows that it holds.
-  const int64_t granule = std::holds_alternative<graph::Conv>(stage.op) ? 8 : 1;
-  return {stage.block, granule * stage.block[kY], 2 * bytes,
+  // A ring has room for twice the rows that it holds.
+  return {stage.block, stage.block[kY], 2 * bytes,
           bytes * kNsPerByte + stage.flops_per_pixel * ns_per_flop, kNsToQueue};
+}
+
+// All stages step together, so that each kernel is large and each ring holds one step.
+std::vector<Traits> traits_of(const Stages& stages, const Device& device) {
+  std::vector<Traits> traits;
+  for (const Stage& stage : stages) traits.push_back(traits_of(stage, device));
+  const auto add_crossing = [&](size_t stage) {
+    traits[stage].bytes_per_pixel += static_cast<double>(
+        Bus::kStepsHeld * stages[stage].shape.channels * size_of(ElementType::kFloat32));
+  };
+  for (size_t i = 0; i < stages.size(); ++i) {
+    const auto* keep = std::get_if<graph::Keep>(&stages[i].op);
+    if (keep != nullptr && keep->kind == graph::Keep::Kind::kPixels)
+      add_crossing(stages[i].sources.front().stage);
+    if (stages[i].sources.empty()) add_crossing(i);
+  }
+  add_crossing(stages.size() - 1);
+  traits.back().sets_pace = true;
+  return traits;
 }
 
 }  // namespace
@@ -34,11 +51,17 @@ Executor::Executor(const graph::Frame& frame, Device& device, int gpu)
       gpu_(gpu),
       image_offset_(frame.image_offset),
       result_offset_{frame.wanted[kY].begin, frame.wanted[kX].begin},
-      stages_(fuse(frame.graph, conv_abilities())) {
-  for (size_t i = 0; i < stages_.size(); ++i) {
-    layers_.push_back(make_layer({stages_, i, device}));
-    traits_.push_back(traits_of(stages_[i], device));
-  }
+      stages_(fuse(frame.graph, conv_abilities())),
+      traits_(traits_of(stages_, device)) {
+  for (size_t i = 0; i < stages_.size(); ++i) layers_.push_back(make_layer({stages_, i, device}));
+}
+
+// A step must take far longer than the call that queues it, and give each processor many tiles.
+std::vector<double> Executor::step_sizes() const {
+  std::vector<double> sizes;
+  for (const double bytes_each : {768, 384, 192, 96, 48, 12, 0})
+    sizes.push_back(bytes_each * device_.threads_at_once);
+  return sizes;
 }
 
 double Executor::weight_bytes() const {
@@ -57,36 +80,43 @@ void Executor::lay_out_rings(const Schedule& schedule) {
     const int64_t channels = stages_[i].shape.channels;
     const Ring& ring = device_.rings.emplace_back(
         View{nullptr, {rows.begin, columns.begin}, columns.size(), packs_for(channels), channels},
-        held[i], std::min(2 * held[i], rows.size()));
+        std::min(2 * held[i], rows.size()));
     offsets.push_back(offsets.back() + round_up(ring.capacity * columns.size() * ring.view.packs *
                                                     device_.pack_bytes(),
                                                 kAlignment));
   }
+  if (std::exchange(device_.may_hold_too_much, false) &&
+      device_.ring_memory.bytes() > std::max(offsets.back(), Device::kScratchBytes)) {
+    device_.ring_memory = {};
+    device_.bus.drop_slots();
+  }
   std::byte* memory = device_.reserve(device_.ring_memory, offsets.back());
   for (size_t i = 0; i < stages_.size(); ++i) device_.rings[i].view.data = memory + offsets[i];
-  // A fused convolution adds zero times what was in its place, which must then be finite.
-  check(cudaMemsetAsync(memory, 0, offsets.back(), device_.stream), "clear its buffers");
 }
 
-void Executor::make_room(int stage, Range rows) {
+void Executor::make_room(int stage, Range rows, int64_t first_needed) {
   Ring& ring = device_.rings[stage];
   if (rows.end - ring.view.origin[kY] <= ring.capacity) return;
-  const int64_t first = rows.end - ring.rows_held;
-  const std::byte* from = device_.row_of(ring.view, first);
-  if (first < rows.begin) {
+  const std::byte* from = device_.row_of(ring.view, first_needed);
+  if (first_needed < rows.begin) {
     check(cudaMemcpyAsync(ring.view.data, from, device_.row_of(ring.view, rows.begin) - from,
                           cudaMemcpyDeviceToDevice, device_.stream),
           "move rows");
   }
-  ring.view.origin[kY] = first;
+  ring.view.origin[kY] = first_needed;
 }
 
-void Executor::step(const Schedule& schedule, int stage, Range rows) {
+void Executor::step(const Schedule& schedule, int stage, Range rows, int64_t first_needed) {
   device_.stopwatch.time(device_.stream, stage_seconds_.empty() ? nullptr : &stage_seconds_[stage],
                          [&] {
-                           make_room(stage, rows);
+                           make_room(stage, rows, first_needed);
                            layers_[stage]->run({rows, schedule.area(stage)[kX]});
                          });
+}
+
+void Executor::step_whole(const Schedule& schedule, int stage) {
+  const Range rows = schedule.area(stage)[kY];
+  step(schedule, stage, rows, rows.begin);
 }
 
 // Launches dominate where each stage has one step.
@@ -104,8 +134,7 @@ void Executor::record(const Schedule& schedule) {
   const auto end = [&](cudaGraph_t* graph) { return cudaStreamEndCapture(device_.stream, graph); };
   check(cudaStreamBeginCapture(device_.stream, cudaStreamCaptureModeThreadLocal), "record a graph");
   try {
-    for (int stage = 1; stage < std::ssize(stages_); ++stage)
-      step(schedule, stage, schedule.area(stage)[kY]);
+    for (int stage = 1; stage < std::ssize(stages_); ++stage) step_whole(schedule, stage);
   } catch (...) {
     const Graph unfinished("record a graph", end);
     throw;
@@ -118,12 +147,12 @@ void Executor::record(const Schedule& schedule) {
 void Executor::play(const Schedule& schedule, const Circumstances& now, Outlet& outlet) {
   if (now != last_ || !can_be_recorded(schedule)) {
     graph_ = {};
-    return schedule.play([&](int stage, Range rows) {
-      step(schedule, stage, rows);
+    return schedule.play([&](int stage, Range rows, int64_t first_needed) {
+      step(schedule, stage, rows, first_needed);
       if (stage + 1 == std::ssize(stages_)) outlet.send(rows);
     });
   }
-  step(schedule, 0, schedule.area(0)[kY]);
+  step_whole(schedule, 0);
   if (graph_ == nullptr) record(schedule);
   check(cudaGraphLaunch(graph_, device_.stream), "start a graph");
   outlet.send(schedule.area(stages_.size() - 1)[kY]);

@@ -14,8 +14,7 @@ class Executor : public stream::Executor {
   std::span<const Traits> traits() const override { return traits_; }
   double weight_bytes() const override;
   double scratch_bytes() const override { return 3 * Device::kScratchBytes + Bus::kBytes; }
-  // A step must take far longer than the call that queues it.
-  double step_bytes() const override { return 128 * kMegabyte; }
+  std::vector<double> step_sizes() const override;
   void run(Rect area, double step_bytes, PixelSource& source, PixelSink& sink,
            Store& store) override;
   std::string kernel_name(size_t stage) const override { return layers_[stage]->kernel_name(); }
@@ -26,8 +25,9 @@ class Executor : public stream::Executor {
   using Circumstances = std::tuple<Rect, double, int64_t>;
 
   void lay_out_rings(const Schedule& schedule);
-  void make_room(int stage, Range rows);
-  void step(const Schedule& schedule, int stage, Range rows);
+  void make_room(int stage, Range rows, int64_t first_needed);
+  void step(const Schedule& schedule, int stage, Range rows, int64_t first_needed);
+  void step_whole(const Schedule& schedule, int stage);
   bool can_be_recorded(const Schedule& schedule) const;
   void record(const Schedule& schedule);
   void play(const Schedule& schedule, const Circumstances& now, Outlet& outlet);
@@ -38,8 +38,8 @@ class Executor : public stream::Executor {
   Size image_offset_;
   Size result_offset_;
   Stages stages_;
-  std::vector<std::unique_ptr<Layer>> layers_;
   std::vector<Traits> traits_;
+  std::vector<std::unique_ptr<Layer>> layers_;
   bool is_loaded_ = false;
   std::vector<double> stage_seconds_;
 

@@ -37,7 +37,8 @@ class EntryLayer : public Layer {
 
   bool uses_host() const override { return true; }
 
-  void begin_rectangle(Rect /*area*/) override {
+  void begin_rectangle(Rect area) override {
+    end_row_ = area[kY].end;
     coding_ = is_image(stage().op) ? device().image->coding() : std::nullopt;
     if (coding_) links_.assign(coding_->links, device().stream);
   }
@@ -46,9 +47,10 @@ class EntryLayer : public Layer {
     Parcel parcel{.columns = area[kX], .bands = out().channels};
     const Bus::ForRow fill = is_image(stage().op) ? from_image(area, parcel) : from_store(area[kX]);
     device().bus.upload(area[kY], parcel, fill, [&](const Parcel& sent, Range rows) {
-      device().run(Decode{sent, out()}, {rows, area[kX]}, out().packs);
+      device().run(Decode{sent, out(), device().overflow.data<int>()}, {rows, area[kX]},
+                   out().packs);
     });
-    complete(area, {out()});
+    complete(area);
   }
 
  private:
@@ -56,6 +58,7 @@ class EntryLayer : public Layer {
     const PixelSource& image = *device().image;
     const Size offset = device().image_offset;
     device().image->await(area[kY].end - offset[kY]);
+    device().image->expect(std::min(area[kY].end + area[kY].size(), end_row_) - offset[kY]);
     const Range columns = area[kX].shifted(-offset[kX]);
     if (!coding_) {
       parcel.is_planar = true;
@@ -84,6 +87,7 @@ class EntryLayer : public Layer {
     };
   }
 
+  int64_t end_row_ = 0;
   std::optional<Coding> coding_;
   DeviceMemory links_;
 };
@@ -170,6 +174,7 @@ void Outlet::send(Range rows) {
       rows.within(area_[kY].shifted(offset_[kY])), parcel, encoder(device_, result),
       {[this](Range piece) { sink_.await(piece.end - offset_[kY]); }, take,
        [this](Range piece) { sink_.finished({piece.shifted(-offset_[kY]), area_[kX]}); }});
+  device_.bus.end_step();
 }
 
 void Outlet::close() {

@@ -30,7 +30,8 @@ class Layer {
   const Stages& stages() const { return spec_.stages; }
   const Stage& stage() const { return spec_.stages[spec_.index]; }
   Device& device() const { return spec_.device; }
-  const View& out() const { return device().rings[spec_.index].view; }
+  Ring& ring() const { return device().rings[spec_.index]; }
+  const View& out() const { return ring().view; }
   const View& in(size_t source = 0) const {
     return device().rings[stage().sources[source].stage].view;
   }

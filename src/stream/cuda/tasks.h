@@ -61,6 +61,7 @@ struct Parcel {
 struct Decode {
   Parcel from;
   View to;
+  int* overflow = nullptr;  // As in Complete.
 };
 
 // Threads count into different tallies, so that they seldom wait for each other.

@@ -20,7 +20,8 @@ class TensorCoreConvolver : public Convolver {
   int way_count() const override { return device().tilings; }
   std::string name_of(int way) const override { return fmt::format("tensor_cores{}", way); }
   double weight_bytes() const override {
-    return static_cast<double>((splits_weights() ? 3 : 1) * weight_count() * size_of(device().element));
+    return static_cast<double>((splits_weights() ? 3 : 1) * weight_count() *
+                               size_of(device().element));
   }
 
   void load(Filters& filters) override {

@@ -38,8 +38,8 @@ class TileLoader {
       const int x = left + static_cast<int>(pixel % Tile::kInputColumns);
       // Without branches.
       // NOLINTNEXTLINE(clang-diagnostic-bitwise-instead-of-logical)
-      const bool reads = is_inside(y, task_.valid[kY]) & is_inside(x, task_.valid[kX]) &
-                         (unit_ + half < units);
+      const bool reads =
+          is_inside(y, task_.valid[kY]) & is_inside(x, task_.valid[kX]) & (unit_ + half < units);
       const unsigned index = (y >> shift) * width + (x >> shift) - origin;
       start_copy(planes + half * Tile::kPlane + pixel,
                  first + uint64_t{index} * static_cast<unsigned>(units), reads);

@@ -46,18 +46,18 @@ __device__ Words<4> load_matrices(const uint4* shared) {
 }
 
 __device__ void store_if(bool stores, uint4* global, uint4 value) {
-  asm volatile("{ .reg .pred stores; setp.ne.b32 stores, %5, 0;"
-               "@stores st.global.v4.b32 [%0], {%1,%2,%3,%4}; }"
-               :
-               : "l"(global), "r"(value.x), "r"(value.y), "r"(value.z), "r"(value.w),
-                 "r"(static_cast<int>(stores)));
+  asm volatile(
+      "{ .reg .pred stores; setp.ne.b32 stores, %5, 0;"
+      "@stores st.global.v4.b32 [%0], {%1,%2,%3,%4}; }"
+      :
+      : "l"(global), "r"(value.x), "r"(value.y), "r"(value.z), "r"(value.w),
+        "r"(static_cast<int>(stores)));
 }
 
 __device__ void start_copy(uint4* shared, const uint4* global, bool reads) {
   asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;"
                :
-               : "r"(shared_address(shared)), "l"(global),
-                 "r"(reads ? 16 : 0)
+               : "r"(shared_address(shared)), "l"(global), "r"(reads ? 16 : 0)
                : "memory");
 }
 __device__ void end_batch_of_copies() { asm volatile("cp.async.commit_group;" ::: "memory"); }

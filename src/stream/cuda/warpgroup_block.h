@@ -144,9 +144,9 @@ class WarpgroupBlock {
       const int down = i / Tile::kWarpRows;
       const int row = i % Tile::kWarpRows;
       const uint4* tap = weights + down * Tile::kSide * kTapWeights;
-      down > 0 ? start_product<Operand, true>(sums[row], inputs[row + down], tap,
-                                              Tile::kMatrixWeights)
-               : start_product<Operand, kAdds>(sums[row], inputs[row], tap, Tile::kMatrixWeights);
+      down > 0
+          ? start_product<Operand, true>(sums[row], inputs[row + down], tap, Tile::kMatrixWeights)
+          : start_product<Operand, kAdds>(sums[row], inputs[row], tap, Tile::kMatrixWeights);
     }
     end_batch_of_products();
   }

@@ -17,7 +17,7 @@ __device__ void keep_few_registers() { asm volatile("setmaxnreg.dec.sync.aligned
 __device__ void take_many_registers() { asm volatile("setmaxnreg.inc.sync.aligned.u32 224;"); }
 
 #define FLATOUT_ON_BARRIER(instruction, ...) \
-  asm volatile(instruction ::"r"(shared_address(barrier)) __VA_OPT__(, ) __VA_ARGS__ : "memory")
+  asm volatile(instruction ::"r"(shared_address(barrier))__VA_OPT__(, ) __VA_ARGS__ : "memory")
 
 __device__ void set_up(Barrier* barrier, int arrivals) {
   FLATOUT_ON_BARRIER("mbarrier.init.shared::cta.b64 [%0], %1; fence.proxy.async.shared::cta;",
@@ -47,33 +47,33 @@ __device__ void start_bulk_copy(uint4* shared, const uint4* global, int units, B
   FLATOUT_SUMS(i), FLATOUT_SUMS(i + 1), FLATOUT_SUMS(i + 2), FLATOUT_SUMS(i + 3)
 #define FLATOUT_16 "%0,%1,%2,%3,%4,%5,%6,%7,%8,%9,%10,%11,%12,%13,%14,%15"
 #define FLATOUT_32 FLATOUT_16 ",%16,%17,%18,%19,%20,%21,%22,%23,%24,%25,%26,%27,%28,%29,%30,%31"
-#define FLATOUT_64                                                              \
-  FLATOUT_32                                                                    \
+#define FLATOUT_64                                                               \
+  FLATOUT_32                                                                     \
   ",%32,%33,%34,%35,%36,%37,%38,%39,%40,%41,%42,%43,%44,%45,%46,%47,%48,%49,%50" \
   ",%51,%52,%53,%54,%55,%56,%57,%58,%59,%60,%61,%62,%63"
-#define FLATOUT_WGMMA(text, ...)                                                 \
-  asm volatile("wgmma.mma_async.sync.aligned.m64" text ";"                       \
-               : __VA_ARGS__                                                     \
+#define FLATOUT_WGMMA(text, ...)                           \
+  asm volatile("wgmma.mma_async.sync.aligned.m64" text ";" \
+               : __VA_ARGS__                               \
                : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(descriptor), "n"(kAdds ? 1 : 0))
-#define FLATOUT_ANY_WIDTH(types, ending)                                                        \
-  if constexpr (kCount == 4) {                                                                  \
-    FLATOUT_WGMMA("n32" types " {" FLATOUT_16 "}, {%16,%17,%18,%19}, %20, %21, " ending,        \
-                  FLATOUT_GROUP(0));                                                            \
-  } else if constexpr (kCount == 8) {                                                           \
-    FLATOUT_WGMMA("n64" types " {" FLATOUT_32 "}, {%32,%33,%34,%35}, %36, %37, " ending,        \
-                  FLATOUT_GROUP(0), FLATOUT_GROUP(4));                                          \
-  } else {                                                                                      \
-    static_assert(kCount == 16);                                                                \
-    FLATOUT_WGMMA("n128" types " {" FLATOUT_64 "}, {%64,%65,%66,%67}, %68, %69, " ending,       \
-                  FLATOUT_GROUP(0), FLATOUT_GROUP(4), FLATOUT_GROUP(8), FLATOUT_GROUP(12));     \
+#define FLATOUT_ANY_WIDTH(types, ending)                                                    \
+  if constexpr (kCount == 4) {                                                              \
+    FLATOUT_WGMMA("n32" types " {" FLATOUT_16 "}, {%16,%17,%18,%19}, %20, %21, " ending,    \
+                  FLATOUT_GROUP(0));                                                        \
+  } else if constexpr (kCount == 8) {                                                       \
+    FLATOUT_WGMMA("n64" types " {" FLATOUT_32 "}, {%32,%33,%34,%35}, %36, %37, " ending,    \
+                  FLATOUT_GROUP(0), FLATOUT_GROUP(4));                                      \
+  } else {                                                                                  \
+    static_assert(kCount == 16);                                                            \
+    FLATOUT_WGMMA("n128" types " {" FLATOUT_64 "}, {%64,%65,%66,%67}, %68, %69, " ending,   \
+                  FLATOUT_GROUP(0), FLATOUT_GROUP(4), FLATOUT_GROUP(8), FLATOUT_GROUP(12)); \
   }
 
 template <class Operand, bool kAdds, size_t kCount>
 __device__ void start_product(std::array<Sums, kCount>& sums, const Words<4>& a,
                               const uint4* weights, int stride) {
   // In units: the start, the way to a matrix's second half, and the way to the next matrix.
-  const uint64_t descriptor =
-      (shared_address(weights) / 16 % (1 << 14) | kTapWeights / 2 << 16) | uint64_t{1} * stride << 32;
+  const uint64_t descriptor = (shared_address(weights) / 16 % (1 << 14) | kTapWeights / 2 << 16) |
+                              uint64_t{1} * stride << 32;
   if constexpr (std::is_same_v<Operand, __half>) {
     FLATOUT_ANY_WIDTH("k16.f32.f16.f16", "1, 1, 0")
   } else if constexpr (std::is_same_v<Operand, __nv_bfloat16>) {
