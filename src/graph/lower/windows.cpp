@@ -69,7 +69,8 @@ std::vector<float> bias_of(const Site& site, int64_t channels, int64_t repeats) 
   std::vector<float> bias(channels * repeats);
   if (!site.has(2)) return bias;
   site.require(site.constant(2).size() == channels);
-  for (int64_t i = 0; i < std::ssize(bias); ++i) bias[i] = site.constant(2).real(i / repeats);
+  const SharedFloats given = site.constant(2).reals();
+  for (int64_t c = 0; c < channels; ++c) std::fill_n(&bias[c * repeats], repeats, (*given)[c]);
   return bias;
 }
 
