@@ -10,3 +10,7 @@ target_link_libraries(flatout_files PRIVATE flatout::flatout)
 
 add_executable(flatout_parallelism parallelism.cpp)
 target_link_libraries(flatout_parallelism PRIVATE flatout_commands)
+# It links only while core/team.cpp is compiled alone, which the tests' build must notice.
+if(NOT FLATOUT_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
+  add_dependencies(flatout_tests flatout_parallelism)
+endif()

@@ -10,8 +10,9 @@ find_program(FLATC flatc REQUIRED)
 set(CMAKE_UNITY_BUILD ${FLATOUT_UNITY})
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 12)
 set(CMAKE_UNITY_BUILD_RELOCATABLE ON)
-# It includes itself, once for each instruction set.
-set_source_files_properties(stream/cpu/kernels/kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# The first includes itself for each instruction set, and a benchmark links its own for the second.
+set_source_files_properties(stream/cpu/kernels/kernels.cpp core/team.cpp
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # A static library of everything in one folder. Each part uses only those defined before it.
 function(add_part name)
