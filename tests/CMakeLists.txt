@@ -7,7 +7,10 @@ target_link_libraries(flatout_tests PRIVATE
   flatout_commands flatout_stream GTest::gtest_main)
 target_compile_definitions(flatout_tests PRIVATE FLATOUT_SOURCE="${PROJECT_SOURCE_DIR}")
 set_target_properties(flatout_tests PROPERTIES UNITY_BUILD ${FLATOUT_UNITY})
-add_test(NAME unit COMMAND flatout_tests --gtest_brief=1)
+foreach(shard RANGE 3)
+  add_test(NAME unit${shard} COMMAND flatout_tests --gtest_brief=1)
+  set_tests_properties(unit${shard} PROPERTIES ENVIRONMENT "GTEST_TOTAL_SHARDS=4;GTEST_SHARD_INDEX=${shard}")
+endforeach()
 
 add_library(test_delegate MODULE program/delegate.cpp)
 target_link_libraries(test_delegate PRIVATE flatout_core)

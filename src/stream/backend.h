@@ -24,8 +24,7 @@ class Executor {
   virtual std::vector<double> step_sizes() const = 0;
 
   // `area` is in the image's result.
-  virtual void run(Rect area, double step_bytes, PixelSource& source, PixelSink& sink,
-                   Store& store) = 0;
+  virtual void run(Rect area, Step step, PixelSource& source, PixelSink& sink, Store& store) = 0;
 
   virtual std::string kernel_name(size_t stage) const = 0;
   // The time that each stage has taken since the last call. The first call starts the clocks.

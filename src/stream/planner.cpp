@@ -68,7 +68,8 @@ class Planner {
   // Offers every height of slab, and returns the least of their times.
   double weigh(int64_t width, double step_bytes, const std::vector<int64_t>& heights) {
     const Range columns = middle(wanted_[kX], width);
-    const Sample sample = take_sample(columns, step_bytes);
+    const Step step = step_for(columns, step_bytes);
+    const Sample sample = take_sample(columns, step);
     const std::vector<double> widths = computed(stages_, traits_, kX, wanted_[kX], width);
     const auto bands = static_cast<double>(ceil_div(wanted_[kX].size(), width));
     double least_ns = INFINITY;
@@ -88,7 +89,7 @@ class Planner {
                                    : budget_.file_rows_bytes(rows[0].size(), slab.size()));
       const double slabs =
           static_cast<double>(wanted_[kY].size()) / static_cast<double>(slab.size());
-      cheapest_.offer({{height, width}, step_bytes, bytes, slabs * slab_ns},
+      cheapest_.offer({{height, width}, step, bytes, slabs * slab_ns},
                       slabs * slab_ns + bytes * budget_.ns_to_get_byte, bytes);
       least_ns = std::min(least_ns, slabs * slab_ns);
     }
@@ -102,20 +103,28 @@ class Planner {
     int64_t output_rows = 0;
   };
 
+  // All bands keep one pace, and the sample must hold two steps of it, or all the rows.
+  Step step_for(Range columns, double bytes) const {
+    if (!traits_.back().sets_pace) return {bytes};
+    const int64_t pace = pace_for(stages_, traits_, columns, bytes);
+    const int64_t sampled = slab_heights().front();
+    return {bytes, sampled == wanted_[kY].size() ? pace : std::min(pace, sampled / 2)};
+  }
+
   // Plays the tallest slab, which is long enough to fill every delay line.
-  Sample take_sample(Range columns, double step_bytes) const {
+  Sample take_sample(Range columns, Step step) const {
     const Range rows = middle(wanted_[kY], slab_heights().front());
-    const Schedule schedule(stages_, traits_, {rows, columns}, step_bytes);
+    const Schedule schedule(stages_, traits_, {rows, columns}, step);
     const std::vector<int64_t> held = schedule.rows_held();
     Sample sample;
     sample.output_rows = held.back();
     std::vector<double> steps(stages_.size());
     int64_t input_end = 0;
-    schedule.play([&](int stage, Range step) {
+    schedule.play([&](int stage, Range made) {
       ++steps[stage];
-      if (stage == 0) input_end = step.end;
+      if (stage == 0) input_end = made.end;
       if (stage + 1 < std::ssize(stages_)) return;
-      const int64_t first = stage_ranges(stages_, traits_, kY, step).front().begin;
+      const int64_t first = stage_ranges(stages_, traits_, kY, made).front().begin;
       sample.input_rows = std::max(sample.input_rows, input_end - first);
     });
     if (traits_.back().sets_pace)

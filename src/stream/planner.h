@@ -8,7 +8,7 @@ namespace flatout::stream {
 // How to cut the result into rectangles: slabs from the top, and each slab's bands from the left.
 struct Plan {
   Size rectangle{};
-  double step_bytes = 0;
+  Step step;
   double memory_bytes = 0;  // The stages' rows, and the rows of both files that are held.
   double ns = 0;            // Roughly, on one core.
 };

@@ -181,7 +181,7 @@ void Program::run(Rect area, PixelSource& source, PixelSink& sink) {
 
 void Program::run(Pass& pass, Rect area, PixelSource& source, PixelSink& sink) {
   for_each_rectangle(area, pass.plan.rectangle, [&](Rect piece) {
-    pass.executor->run(piece, pass.plan.step_bytes, source, sink, store_);
+    pass.executor->run(piece, pass.plan.step, source, sink, store_);
     if (store_.pixels) store_.pixels->check();
   });
 }

@@ -27,8 +27,23 @@ std::vector<Range> stage_ranges(const Stages& stages, std::span<const Traits> tr
   return ranges;
 }
 
-Schedule::Schedule(const Stages& stages, std::span<const Traits> traits, Rect out,
-                   double step_bytes)
+// A power of two, so that the steps of pooled stages are round too.
+int64_t pace_for(const Stages& stages, std::span<const Traits> traits, Range columns,
+                 double bytes) {
+  const std::vector<Range> ranges = stage_ranges(stages, traits, kX, columns);
+  double all_bytes = 1;
+  for (size_t i = 0; i < stages.size(); ++i)
+    all_bytes += traits[i].bytes_per_pixel *
+                 static_cast<double>(ranges[i].size() * stages[i].shape.size[kY]);
+  const int64_t granule = traits.back().granule_rows;
+  const double granules = bytes / all_bytes *
+                          static_cast<double>(std::ssize(stages) * stages.back().shape.size[kY]) /
+                          static_cast<double>(granule);
+  return granule *
+         static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(std::max(1.0, granules))));
+}
+
+Schedule::Schedule(const Stages& stages, std::span<const Traits> traits, Rect out, Step step)
     : stages_(stages),
       traits_(traits),
       rows_(stage_ranges(stages, traits, kY, out[kY])),
@@ -43,24 +58,9 @@ Schedule::Schedule(const Stages& stages, std::span<const Traits> traits, Rect ou
         traits[i].bytes_per_pixel * static_cast<double>(granule * columns_[i].size());
     const int64_t least = works_on_demand(traits[i]) ? ceil_div(kLeastRowsOnDemand, granule) : 1;
     step_rows_.push_back(granule *
-                         std::max<int64_t>(least, std::llround(step_bytes / granule_bytes)));
+                         std::max<int64_t>(least, std::llround(step.bytes / granule_bytes)));
   }
-  if (traits.back().sets_pace) step_rows_.back() = pace_rows(step_bytes);
-}
-
-// A power of two, so that the steps of pooled stages are round too.
-int64_t Schedule::pace_rows(double step_bytes) const {
-  const int64_t granule = traits_.back().granule_rows;
-  const auto height = [&](size_t stage) {
-    return static_cast<double>(stages_[stage].shape.size[kY]);
-  };
-  double bytes = 1;
-  for (size_t i = 0; i < stages_.size(); ++i)
-    bytes += traits_[i].bytes_per_pixel * static_cast<double>(columns_[i].size()) * height(i);
-  const double rows =
-      step_bytes * static_cast<double>(stages_.size()) / bytes * height(stages_.size() - 1);
-  return granule * static_cast<int64_t>(std::bit_floor(
-                       static_cast<uint64_t>(std::max(1.0, rows / static_cast<double>(granule)))));
+  if (traits.back().sets_pace) step_rows_.back() = step.pace_rows;
 }
 
 void Schedule::play(const Visit& visit) const {

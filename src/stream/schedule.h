@@ -29,15 +29,25 @@ struct Traits {
 std::vector<Range> stage_ranges(const Stages& stages, std::span<const Traits> traits, Axis axis,
                                 Range out);
 
+// Where the last stage sets the pace, it makes `pace_rows` in a step. Otherwise each stage writes
+// about `bytes`, and at least one granule.
+struct Step {
+  double bytes = 0;
+  int64_t pace_rows = 0;
+  bool operator==(const Step&) const = default;
+};
+
+// The pace at which the stages write about `bytes` each on average, for `columns` of the last.
+int64_t pace_for(const Stages& stages, std::span<const Traits> traits, Range columns, double bytes);
+
 // The order in which one rectangle's rows pass through the stages. Each stage makes rows only when
 // a later one needs them, so each holds few: a skip connection becomes a delay line.
 class Schedule {
  public:
   using Visit = std::function<void(int stage, Range rows)>;
 
-  // Steps write about `step_bytes` each, and at least one granule. Where the last stage sets the
-  // pace, that is their average. The arguments must outlive this.
-  Schedule(const Stages& stages, std::span<const Traits> traits, Rect out, double step_bytes);
+  // The arguments must outlive this.
+  Schedule(const Stages& stages, std::span<const Traits> traits, Rect out, Step step);
 
   Rect area(size_t stage) const { return {rows_[stage], columns_[stage]}; }
   // Visits every step. When one is visited, all the rows that it reads have been.
@@ -48,7 +58,6 @@ class Schedule {
   std::vector<int64_t> rows_held() const;
 
  private:
-  int64_t pace_rows(double step_bytes) const;
   void step_together(int64_t end, std::vector<int64_t>& done, const Visit& visit) const;
   void make_rows(int stage, int64_t end, std::vector<int64_t>& done, const Visit& visit) const;
   void make_outer_sources(int stage, Range rows, std::vector<int64_t>& done,

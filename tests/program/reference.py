@@ -54,3 +54,8 @@ def assert_exact(result, expected):
     assert np.isfinite(expected).all()
     allowed = 1e-4 * max(np.ptp(expected), np.abs(expected).max())
     assert np.abs(result - expected).max() <= allowed
+
+
+def whole_of(graph, pixels):
+    """For a RandomGraph."""
+    return whole(graph.proto, pixels, graph.scale, graph.multiple, graph.trim, graph.least)

@@ -75,10 +75,10 @@ def test_a_terminal_gets_a_progress_bar_with_the_time_left(flatout):
     with subprocess.Popen(
         [BINARY, "run", *arguments, "--threads", "1"], cwd=flatout.folder, stderr=terminal
     ):
+        os.close(terminal)
         shown = b""
         while b"clipped" not in shown:
             shown += os.read(screen, 4096)
     os.close(screen)
-    os.close(terminal)
     assert re.search(rb"\r\[#+ *\] +\d+% .* left", shown)
     assert b"\r\x1b[Kflatout: note" in shown

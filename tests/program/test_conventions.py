@@ -189,6 +189,7 @@ def test_an_overflow_in_half_precision_is_never_a_black_image(flatout):
             assert np.abs(flatout.read_tiff("half.tif") - pixels.astype(int)).max() <= 1
             assert "fp16" in done.stderr
         else:
+            assert done.returncode in (1, 2)
             assert any(name in done.stderr for name in ("fp16", "fp32"))
 
 

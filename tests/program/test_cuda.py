@@ -12,7 +12,7 @@ from networks import denoiser
 from pictures import identity
 from program import BINARY, ROOT
 from random_graphs import RandomGraph
-from reference import assert_exact, call, levels, noise, whole
+from reference import assert_exact, call, levels, noise, whole, whole_of
 
 MODULE = BINARY.parents[1] / "lib/libsimulated_cuda.so"
 ON = ["--on", "native:cuda"]
@@ -48,7 +48,7 @@ def test_any_cut_of_any_graph_is_exact(flatout, simulator, seed):
     simulator(" ".join(word for word, holds in traits.items() if holds))
     net = RandomGraph(seed)
     pixels = noise(net.pick(1, 5, 33, 47), net.pick(1, 16, 33), net.bands, seed)
-    expected = whole(net.proto, pixels, net.scale, net.multiple, net.trim, net.least)
+    expected = whole_of(net, pixels)
     tile = ["--tile", f"{net.pick(16, 29)}x{net.pick(20, 1000)}"] if seed % 2 else []
     result, report = flatout.run(net.proto, pixels, *ON, *tile)
     assert (report["target"], report["exact"]) == ("native:cuda", True)
@@ -210,7 +210,8 @@ def test_bench_takes_it_only_when_asked_and_times_its_copies_and_layers(flatout,
         )
         == 2
     )
-    assert json.loads((flatout.folder / "trace.json").read_text())
+    events = json.loads((flatout.folder / "trace.json").read_text())["traceEvents"]
+    assert "X" in [event["ph"] for event in events]
 
 
 @pytest.mark.slow

@@ -13,7 +13,7 @@ from global_networks import around, instance_norm
 from networks import denoiser
 from program import EXAMPLE, ROOT
 from random_graphs import RandomGraph
-from reference import assert_exact, levels, noise, whole
+from reference import assert_exact, levels, noise, whole, whole_of
 
 library = pytest.importorskip("flatout")
 on_dask = pytest.importorskip("flatout.dask")
@@ -27,7 +27,7 @@ def test_any_chunks_of_any_graph_give_the_whole_image_result(flatout, seed):
     result = on_dask.map_image(
         flatout.folder / flatout.model(net.proto), pixels, chunk_px=net.pick(16, 50)
     )
-    expected = whole(net.proto, pixels, net.scale, net.multiple, net.trim, net.least)
+    expected = whole_of(net, pixels)
     assert result.shape == expected.shape
     assert_exact(result.compute(), expected)
 

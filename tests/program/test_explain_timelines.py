@@ -62,7 +62,9 @@ def test_a_copy_behind_kernels_is_split_and_the_kernels_are_named(flatout, form,
 def test_every_wait_follows_the_rules_of_streams_and_events(flatout, form):
     for seed in range(40):
         process = random_program(random.Random(seed))
-        for call in explain(flatout, process, form, str(seed))["processes"][0]["longest_calls"]:
+        calls = explain(flatout, process, form, str(seed))["processes"][0]["longest_calls"]
+        assert calls
+        for call in calls:
             truth = process.calls[call["correlation"] - 1]
             assert call["waiting_ms"] == approx(truth.waiting / MS, abs=1e-6), (seed, truth)
             assert call["copy_ms"] == approx(truth.copying / MS, abs=1e-6)

@@ -1,8 +1,10 @@
 """Operators that look at the whole image, streamed in several passes."""
 
+import json
 import os
 import signal
 import subprocess
+import time
 
 import numpy as np
 import pytest
@@ -80,7 +82,7 @@ def test_what_does_not_fit_is_spilled_and_the_cost_is_told_first(flatout):
     done = flatout.call(*command, "--depth", 32, "--json")
     assert "4 passes" in done.stderr.splitlines()[0]
     assert "MB of temporary disk" in done.stderr.splitlines()[0]
-    assert float(done.stdout.split('"peak_rss_mb":')[1].split(",")[0]) <= 90
+    assert json.loads(done.stdout)["peak_rss_mb"] <= 90
     pixels = levels(1400, 2000).astype(np.float32) / 255
     assert_exact(flatout.read_tiff(), whole(flatout.folder / "model.onnx", pixels))
     assert set(flatout.files()) == before | {flatout.folder / "out.tif"}
@@ -95,6 +97,9 @@ def test_even_a_killed_run_leaves_no_spill(flatout):
         [BINARY, *command], cwd=flatout.folder, env=environment, stderr=subprocess.PIPE, text=True
     ) as process:
         assert str(flatout.folder) in process.stderr.readline()
+        while ".flatout-spill-" not in subprocess.getoutput(f"ls -l /proc/{process.pid}/fd"):
+            assert process.poll() is None
+            time.sleep(0.01)
         process.send_signal(signal.SIGKILL)
     assert flatout.files() == before
 

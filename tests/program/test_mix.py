@@ -136,9 +136,8 @@ def test_nothing_outlives_it_not_even_a_daemon(flatout, ending):
         if not isinstance(ending, str):
             process.send_signal(ending)
         errors = process.communicate(timeout=100)[1]
-    assert process.returncode == {"done": 0, "error": 1, "limit": 1}.get(
-        ending, -ending if isinstance(ending, int) else 0
-    )
+    statuses = {"done": 0, "error": 1, "limit": 1}
+    assert process.returncode == (statuses[ending] if isinstance(ending, str) else -ending)
     assert {"error": "status 3", "limit": "long_running"}.get(ending, "") in errors
     for _ in range(100 * (ending == signal.SIGKILL)):
         time.sleep(0.05 * bool(descendants(mark)))

@@ -12,7 +12,7 @@ import trace_files
 from cuda_model import detector
 from program import EXAMPLE, ROOT
 
-pytestmark = [pytest.mark.slow, pytest.mark.alone]
+pytestmark = pytest.mark.slow
 
 
 def shown(flatout):
@@ -55,6 +55,7 @@ def test_a_timeline_opens_on_the_longest_call(flatout):
     assert 150 < end - start < 350
 
 
+@pytest.mark.alone
 def test_names_stay_text(flatout):
     name = "<!--<script></script><img src=x onerror=document.body.remove()>"
     network = networks.denoiser((1, 3, 16, 16))
@@ -70,6 +71,7 @@ def test_names_stay_text(flatout):
     ]
 
 
+@pytest.mark.alone
 def test_tiles_are_a_heat_map(flatout):
     flags = ["--on", "ort:cpu", "--image", "600x400", "--tile", "128,256", "--budget", 6]
     best = flatout.json("tune", EXAMPLE[0], *flags, "--html", "page.html")["best"]
@@ -78,6 +80,7 @@ def test_tiles_are_a_heat_map(flatout):
     assert ">{width}x{height} on ort:cpu</th>".format(**best["image"]["tiling"]["tile"]) in page
 
 
+@pytest.mark.alone
 def test_a_mix_shows_each_alone_and_together(flatout):
     targets = ["--on", "ort:cpu", "--on", "native:cpu"]
     flatout.json(

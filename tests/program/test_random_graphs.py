@@ -1,12 +1,13 @@
 """Exactness over seeded graphs, sizes, band widths, tile sizes, threads and instruction sets."""
 
+import itertools
 import os
 
 import pytest
 
 from program import native_targets
 from random_graphs import RandomGraph
-from reference import assert_exact, call, noise, whole
+from reference import assert_exact, call, noise, whole_of
 
 GRAPHS = int(os.environ.get("FLATOUT_RANDOM_GRAPHS", "120"))
 
@@ -16,7 +17,7 @@ def test_any_cut_of_any_graph_gives_the_whole_image_result(flatout, seed):
     net = RandomGraph(seed)
     rows, columns = (net.pick(1, 2, 5, 16, 33, 47, 64, 90, 151) for _ in range(2))
     pixels = noise(rows, columns, net.bands, seed)
-    expected = whole(net.proto, pixels, net.scale, net.multiple, net.trim, net.least)
+    expected = whole_of(net, pixels)
 
     found = flatout.inspect(net.proto)
     assert (found["scale"], found["alignment_px"]) == (net.scale, net.multiple)
@@ -49,11 +50,18 @@ def test_the_reported_halo_is_enough_for_a_tile_of_ones_own(flatout, seed):
     assert_exact(middle(halo), middle(margin))
 
 
-@pytest.mark.parametrize("seed", range(12))
+def may_take_large_tiles(seed):
+    bounding = {"Tanh", "Sigmoid", "HardSigmoid", "HardSwish", "Softmax", "Clip", "Min", "Erf"}
+    return not bounding & {node.op_type for node in RandomGraph(seed).proto.graph.node}
+
+
+@pytest.mark.parametrize(
+    "seed", list(itertools.islice(filter(may_take_large_tiles, range(999)), 12))
+)
 def test_images_that_are_worth_large_winograd_tiles(flatout, seed):
     net = RandomGraph(seed)
     pixels = noise(152, 204, net.bands, seed)
-    expected = whole(net.proto, pixels, net.scale, net.multiple, net.trim, net.least)
+    expected = whole_of(net, pixels)
     assert_exact(flatout.run(net.proto, pixels, "--threads", 2)[0], expected)
 
 
@@ -61,7 +69,7 @@ def test_images_that_are_worth_large_winograd_tiles(flatout, seed):
 def test_images_that_are_wide_enough_for_chains_of_several_pieces(flatout, seed):
     net = RandomGraph(seed)
     pixels = noise(net.pick(3, 40, 70), net.pick(300, 530), net.bands, seed)
-    expected = whole(net.proto, pixels, net.scale, net.multiple, net.trim, net.least)
+    expected = whole_of(net, pixels)
     flags = ["--on", net.pick(*native_targets()), "--threads", net.pick(1, 2, 3)]
     flags += net.pick([], ["--tile", "210x30"])
     assert_exact(flatout.run(net.proto, pixels, *flags)[0], expected)

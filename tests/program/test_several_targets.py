@@ -4,9 +4,16 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from program import EXAMPLE, two_cores
+from program import EXAMPLE, Program, two_cores
+from reference import noise
 
 pytestmark = pytest.mark.alone
+
+
+@pytest.fixture(scope="module")
+def on_one(tmp_path_factory):
+    pixels = noise(700, 1100)
+    return pixels, Program(tmp_path_factory.mktemp("one")).run(EXAMPLE[0], pixels)[0]
 
 
 @two_cores
@@ -21,9 +28,8 @@ pytestmark = pytest.mark.alone
         (["ort:cuda", "ort:cpu"], 1),
     ],
 )
-def test_run_on_several_targets_gives_the_result_of_one(flatout, targets, workers):
-    pixels = np.random.default_rng(0).random((700, 1100, 3), np.float32)
-    expected, _ = flatout.run(EXAMPLE[0], pixels)
+def test_run_on_several_targets_gives_the_result_of_one(flatout, on_one, targets, workers):
+    pixels, expected = on_one
     result, report = flatout.run(EXAMPLE[0], pixels, *(f"--on={target}" for target in targets))
     assert np.abs(result - expected).max() < 1e-4
     shares = [entry["share"] for entry in report["shares"]]

@@ -1,4 +1,4 @@
-"""`tune` on real engines, and its plans. What it finds fastest is for the benchmarks to judge."""
+"""`tune` on real engines. What it finds fastest is for the benchmarks to judge."""
 
 import json
 import os
@@ -6,15 +6,11 @@ import shlex
 
 import numpy as np
 import onnx
-import onnxruntime
 import pytest
 
 import ailments
-import models
 import networks
-from builder import Builder
-from program import EXAMPLE, ROOT, two_cores
-from reference import noise
+from program import EXAMPLE, two_cores
 
 pytestmark = pytest.mark.alone
 
@@ -43,7 +39,7 @@ def test_options_and_limits_bound_the_search(flatout):
     flags = ["--on", "ort:cpu,spin=0", "--max-cores", 1, "--batch", "2,5"]
     report = tune(flatout, networks.classifier(), *flags)
     assert all("spin=0" in row["settings"] and row["batch"] in (2, 5) for row in report["results"])
-    assert all(row["threads"] == 1 for row in report["results"] if row["rank"])
+    assert {row["threads"] for row in report["results"] if row["rank"]} == {1}
 
 
 @two_cores
@@ -97,128 +93,6 @@ def test_a_tflite_recipe_is_one_safe_command(flatout, corpus):
     report = tune(flatout, name, "--on", "litert:cpu")
     assert shlex.split(report["recipe"][0])[:2] == ["benchmark_model", f"--graph={name}"]
     assert {row["status"] for row in report["results"]} == {"ok"}
-
-
-@pytest.mark.parametrize("calls", ["7", "2x2+1", "4+3"])
-def test_padded_and_split_calls_give_the_whole_batchs_outputs(flatout, calls):
-    flags = [f"--on={engine}:cpu,calls={calls}" for engine in ("ort", "openvino")]
-    rows = flatout.bench(networks.text_encoder(), *flags, "--batch", 5)["results"]
-    assert [row["reference"]["error"] < 1e-5 for row in rows] == [True, True]
-
-
-def edited_plan(flatout, model, /, **changes):
-    tune(flatout, model, "--on", "ort:cpu", "--plan", "plan.json", budget="1ms")
-    path = flatout.folder / "plan.json"
-    path.write_text(json.dumps({**json.loads(path.read_text()), **changes}))
-
-
-def test_a_plan_does_not_overrule_the_precision_that_is_asked_for(flatout):
-    edited_plan(flatout, networks.denoiser(), settings="openvino:cpu,precision=bf16")
-    flags = ["--plan", "plan.json", "--precision", "fp32"]
-    message = flatout.refusal("run", "model.onnx", EXAMPLE[1], "o.png", *flags, status=2)
-    assert "the plan is for bf16" in message
-
-
-def test_a_plan_from_another_model_or_machine_is_noticed(flatout):
-    edited_plan(
-        flatout, networks.classifier(), machine={"processor": "Z80", "cores": 1, "device": ""}
-    )
-    assert "another machine (Z80" in flatout.bench("model.onnx", "--plan", "plan.json")["notes"][0]
-    assert "another model, model.onnx" in flatout.refusal(
-        "run", *EXAMPLE, "o.png", "--plan", "plan.json"
-    )
-    flatout.model(networks.classifier(seed=1))
-    assert "another version" in flatout.refusal("bench", "model.onnx", "--plan", "plan.json")
-
-
-@pytest.mark.parametrize(
-    ("changes", "cause"),
-    [
-        ({"plan_format": 2}, "from a later flatout"),
-        ({"batch": 0}, "its batch is 0"),
-        ({"settings": "fast"}, "is not a target"),
-        ({"settings": None}, "its settings is null"),
-        ({"model": None}, "is not a whole plan"),
-    ],
-)
-def test_a_damaged_plan_names_its_fault(flatout, changes, cause):
-    edited_plan(flatout, networks.classifier(), **changes)
-    assert cause in flatout.refusal("bench", "model.onnx", "--plan", "plan.json")
-
-
-def test_stored_results_of_format_1_are_still_a_baseline(flatout):
-    flags = ["--on", "ort:cpu", "--threads", 1, "--image", 32]
-    report = flatout.bench(EXAMPLE[0], *flags, "--baseline", ROOT / "tests/stored/bench_1.json")
-    assert "baseline" in report["findings"][0]["id"]
-
-
-def test_arithmetic_answers_small_tiles_or_big(flatout):
-    flags = [
-        "--image",
-        "6000x4000",
-        "--memory",
-        "6G",
-        "--tile",
-        "128,256,1024,2048",
-        "--batch",
-        "1,4",
-    ]
-    tiles = flatout.json("inspect", flatout.model(models.unet32()), *flags)["tiles"]
-    rows = {
-        (row["tile"]["width"], row["tile"]["height"], row["batch"]): row for row in tiles["options"]
-    }
-    assert "keeps nothing" in rows[128, 128, 1]["ruled_out"]
-    assert "does not fit" in rows[2048, 2048, 4]["ruled_out"]
-    assert rows[256, 256, 1]["inner_work_factor"] == 16
-    for side, count, inner, whole in [(1024, 35, 1.51, 1.53), (2048, 12, 1.22, 2.10)]:
-        row = rows[side, side, 1]
-        assert row["columns"] * row["rows"] == count
-        assert (row["inner_work_factor"], row["work_factor"]) == pytest.approx(
-            (inner, whole), abs=0.006
-        )
-    assert tiles["chosen"]["divides_evenly"]
-    assert tiles["chosen"]["work_factor"] < 1.25
-
-
-def trimming_upscaler():
-    net = Builder()
-    x = net.node("Relu", net.conv("x", 3, 8, pads=[0] * 4))
-    x = net.node("Reshape", net.conv(x, 8, 12, pads=[0] * 4), net.ints([1, 3, 2, 2, 12, 12]))
-    x = net.node("Transpose", x, perm=[0, 1, 4, 2, 5, 3])
-    return net.model(net.node("Reshape", x, net.ints([1, 3, 24, 24])), (1, 3, 16, 16))
-
-
-@pytest.mark.parametrize("model", [EXAMPLE[0], trimming_upscaler()], ids=["unet", "upscaler"])
-@pytest.mark.parametrize(("target", "batch"), [("ort:cpu", 1), ("ort:cpu", 5), ("openvino:cpu", 3)])
-def test_run_with_a_plans_tiles_is_exact(flatout, model, target, batch):
-    pixels = noise(133, 170)
-    right, _ = flatout.run(model, pixels)
-    edited_plan(flatout, model, settings=target, batch=batch, tile={"width": 90, "height": 70})
-    got, report = flatout.run(model, pixels, "--plan", "plan.json")
-    assert (report["target"], report["method"]) == (target, "tiled")
-    np.testing.assert_allclose(got, right, atol=1e-4 * np.abs(right).max())
-
-
-def test_the_exported_grid_tiles_exactly_in_ones_own_code(flatout):
-    pixels = noise(601, 703, seed=1)
-    right, _ = flatout.run(EXAMPLE[0], pixels)
-    grid = flatout.json("inspect", EXAMPLE[0], "--image", "703x601", "--memory", "60M")["tiles"][
-        "grid"
-    ]
-    assert min(len(grid["rows"]), len(grid["columns"])) > 1
-    session, got = onnxruntime.InferenceSession(EXAMPLE[0]), np.zeros_like(right)
-    for row in grid["rows"]:
-        for column in grid["columns"]:
-            tile = pixels.take(range(*row["input"]), 0, mode="clip").take(
-                range(*column["input"]), 1, mode="clip"
-            )
-            made = session.run(None, {"noisy": tile.transpose(2, 0, 1)[None]})[0][0].transpose(
-                1, 2, 0
-            )
-            got[slice(*row["put"]), slice(*column["put"])] = made[
-                slice(*row["take"]), slice(*column["take"])
-            ]
-    np.testing.assert_allclose(got, right, atol=1e-4)
 
 
 @pytest.mark.slow

@@ -78,22 +78,18 @@ struct Problem {
     return is_taken ? CUDNN_STATUS_SUCCESS : CUDNN_STATUS_NOT_SUPPORTED_SHAPE;
   }
 
+  // For one group, in the order of a filter's weights.
   template <class Element>
-  float sum(const Element* in, const Element* weights, Size at, int64_t output) const {
-    const int64_t first = output / (w.count / convolution.groups) * w.channels;
-    float total = 0;
+  std::vector<float> inputs_at(const Element* in, Size at, int64_t group) const {
+    std::vector<float> inputs(w.elements() / w.count);
     for (int64_t tap = 0; tap < w.size[kY] * w.size[kX]; ++tap) {
       const int64_t row = convolution.window[kY].source(at[kY], tap / w.size[kX]);
       const int64_t column = convolution.window[kX].source(at[kX], tap % w.size[kX]);
       if (!Range{0, x.size[kY]}.contains(row) || !Range{0, x.size[kX]}.contains(column)) continue;
-      const Element* pixel = in + (row * x.size[kX] + column) * x.channels + first;
-      const Element* filter = weights + (output * w.size[kY] * w.size[kX] + tap) * w.channels;
-      for (int64_t c = 0; c < w.channels; ++c)
-        total += static_cast<float>(pixel[c]) * static_cast<float>(filter[c]);
+      std::copy_n(in + (row * x.size[kX] + column) * x.channels + group * w.channels, w.channels,
+                  &inputs[tap * w.channels]);
     }
-    // Without CUDNN_FMA_MATH, floats are rounded to TF32.
-    return simulator::as_summed(total,
-                                x.type == CUDNN_DATA_FLOAT && convolution.math != CUDNN_FMA_MATH);
+    return inputs;
   }
 
   // `bias` and `rectifies` are for the fused call, which also reads what it overwrites.
@@ -107,11 +103,20 @@ struct Problem {
     }
     simulator::enqueue(stream, [=, *this] {
       stream::cuda::with_element(element(), [&]<class Element>(Element) {
+        const auto* first = static_cast<const Element*>(weights);
+        const std::vector<float> filters(first, first + w.elements());
+        std::vector<float> inputs;
         for (int64_t i = 0; i < y.elements(); ++i) {
           Element& result = static_cast<Element*>(out)[i];
           const auto [pixel, output] = std::div(i, y.channels);
-          float value = sum(static_cast<const Element*>(in), static_cast<const Element*>(weights),
-                            {pixel / y.size[kX], pixel % y.size[kX]}, output);
+          if (const auto [group, rest] = std::div(output, w.count / convolution.groups); rest == 0)
+            inputs = inputs_at(static_cast<const Element*>(in),
+                               {pixel / y.size[kX], pixel % y.size[kX]}, group);
+          // Without CUDNN_FMA_MATH, floats are rounded to TF32.
+          float value = simulator::as_summed(
+              simulator::dot(inputs,
+                             std::span(filters).subspan(output * inputs.size(), inputs.size())),
+              x.type == CUDNN_DATA_FLOAT && convolution.math != CUDNN_FMA_MATH);
           if (bias != nullptr)
             value += 0 * static_cast<float>(result) +
                      static_cast<float>(static_cast<const Element*>(bias)[output]);

@@ -94,10 +94,27 @@ bool is_told(std::string_view word) {
   return flatout::contains(words, word);
 }
 
+// Most of the tests' time. It reads only the simulator's own copies, so nothing needs checking.
+[[gnu::no_sanitize("address", "undefined")]] float dot(std::span<const float> a,
+                                                       std::span<const float> b) {
+  using Four [[gnu::vector_size(16), gnu::aligned(4), gnu::may_alias]] = float;
+  require(a.size() == b.size(), "a product's factors must be equally long");
+  const size_t count = a.size();
+  const float* left = a.data();
+  const float* right = b.data();
+  Four sums{};
+  size_t i = 0;
+  for (; i + 4 <= count; i += 4)
+    sums += *reinterpret_cast<const Four*>(left + i) * *reinterpret_cast<const Four*>(right + i);
+  for (; i < count; ++i) sums[0] += left[i] * right[i];
+  return sums[0] + sums[1] + sums[2] + sums[3];
+}
+
 float as_summed(float exact, bool is_tf32) {
   const float sum =
       is_tf32 ? std::bit_cast<float>(std::bit_cast<uint32_t>(exact) & ~0x1fffU) : exact;
-  return is_told("wrong") ? 1.1F * sum : sum;
+  static const bool is_wrong = is_told("wrong");
+  return is_wrong ? 1.1F * sum : sum;
 }
 
 void require(bool holds, const char* rule) {

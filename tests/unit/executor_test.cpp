@@ -109,7 +109,7 @@ void expect_exact(graph::GraphBuilder& builder, double share_of_zeros = 0, int64
     Store store;
     Executor executor({graph, {}, {}}, kernels, std::make_shared<Workspace>(3));
     for (const Range columns : cut(graph.output().extent(kX), band)) {
-      executor.run({graph.output().extent(kY), columns}, 0, image, result, store);
+      executor.run({graph.output().extent(kY), columns}, {}, image, result, store);
     }
     double error = 0;
     for (size_t i = 0; i < expected.size(); ++i) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <algorithm>
+#include <stdexcept>
 
 #include "records/finding.h"
 
@@ -8,9 +8,10 @@ namespace flatout::diagnose {
 
 // The number of this name, which the finding must have.
 inline double evidence(const records::Finding& finding, const std::string& name) {
-  return std::get<double>(std::ranges::find(finding.evidence, name, [](const auto& entry) {
-                            return entry.first;
-                          })->second);
+  for (const auto& [key, value] : finding.evidence) {
+    if (key == name) return std::get<double>(value);
+  }
+  throw std::out_of_range("the finding has no " + name);
 }
 
 }  // namespace flatout::diagnose

@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <ranges>
+
 #include "graph_builder.h"
 #include "stream/cpu/executor.h"
 
@@ -24,13 +26,29 @@ class Unet {
   const Stages& stages() const { return executor_.stages(); }
   bool has_window(int stage) const { return traits_[stage].window_rows > 0; }
   Schedule schedule(Rect area, double step_bytes) const {
-    return {stages(), traits_, area, step_bytes};
+    return {
+        stages(), traits_, area, {step_bytes, pace_for(stages(), traits_, area[kX], step_bytes)}};
   }
   Plan plan(int64_t megabytes) const {
     const auto bytes = static_cast<double>(megabytes * kMegabyte);
     const auto row_bytes = static_cast<double>(3 * all_[kX].size());
-    return make_plan(stages(), traits_, all_, executor_.step_sizes(),
-                     {"", bytes, bytes, row_bytes, row_bytes}, {});
+    return make_plan(
+        stages(), traits_, all_,
+        traits_.back().sets_pace ? std::vector{2e8, 2e7, 2e6, 0.0} : executor_.step_sizes(),
+        {"", bytes, bytes, row_bytes, row_bytes}, {});
+  }
+
+  double most_ring_bytes(const Plan& plan) const {
+    double most = 0;
+    for_each_rectangle(all_, plan.rectangle, [&](Rect area) {
+      const Schedule schedule(stages(), traits_, area, plan.step);
+      double bytes = 0;
+      for (const auto [i, rows] : std::views::enumerate(schedule.rows_held()))
+        bytes +=
+            traits_[i].bytes_per_pixel * static_cast<double>(rows * schedule.area(i)[kX].size());
+      most = std::max(most, bytes);
+    });
+    return most;
   }
   double work(Size rectangle) const { return work_factor(stages(), traits_, all_, rectangle); }
 
@@ -102,6 +120,16 @@ TEST(Planner, TakesNoMoreMemoryForTenTimesTheHeight) {
   for (const int64_t width : {4000, 40000}) {
     EXPECT_LE(Unet({40000, width}).plan(8000).memory_bytes,
               1.01 * Unet({4000, width}).plan(8000).memory_bytes);
+  }
+}
+
+TEST(Planner, CountsTheRingsOfEveryRectangleAtAPace) {
+  for (const Size size : {Size{40000, 96}, Size{3008, 7008}}) {
+    const Unet unet(size, true);
+    for (const int64_t megabytes : {4000, 700, 310, 130, 55}) {
+      const Plan plan = unet.plan(megabytes);
+      EXPECT_LE(unet.most_ring_bytes(plan), plan.memory_bytes);
+    }
   }
 }
 

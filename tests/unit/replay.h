@@ -10,16 +10,26 @@
 // Races between scripted candidates, on a recording of a real machine's changing speed.
 namespace flatout::measure {
 
+// The time of one fixed call, in any unit, for each 10 ms in turn.
+struct Recording {
+  explicit Recording(const std::string& path) {
+    std::ifstream file(path);
+    times.assign(std::istream_iterator<double>(file), {});
+    usual = median_of(times);
+  }
+
+  std::vector<double> times;
+  double usual = 0;
+};
+
 class Replay {
  public:
-  // The recording has the time of one fixed call, in any unit, for each 10 ms in turn.
-  Replay(const std::string& recording, unsigned seed) : random_(seed) {
-    std::ifstream file(recording);
-    times_.assign(std::istream_iterator<double>(file), {});
-    usual_ = median_of(times_);
-    clock_ =
-        std::uniform_real_distribution(0.0, kTick * static_cast<double>(times_.size()))(random_);
-  }
+  Replay(const Recording& recording, unsigned seed)
+      : random_(seed),
+        times_(recording.times),
+        usual_(recording.usual),
+        clock_(std::uniform_real_distribution(
+            0.0, kTick * static_cast<double>(times_.size()))(random_)) {}
 
   // A worker whose call takes this long on the machine at its usual speed.
   RunBlock worker(double call_seconds) {
@@ -64,14 +74,15 @@ class Replay {
   }
 
   std::mt19937 random_;
-  std::vector<double> times_;
-  double usual_ = 0;
-  double clock_ = 0;
+  std::span<const double> times_;
+  double usual_;
+  double clock_;
 };
 
 // In how many of `runs` seeded races the first candidate, or with a `ratio` of 1 either, wins
 // alone.
-inline int count_wins(const std::string& recording, double call_seconds, double ratio, int runs) {
+inline int count_wins(const std::string& path, double call_seconds, double ratio, int runs) {
+  const Recording recording(path);
   int wins = 0;
   for (int seed = 0; seed < runs; ++seed) {
     const std::vector<Standing> standings = Replay(recording, seed).race_two(call_seconds, ratio);

@@ -134,14 +134,13 @@ void Executor::lay_out_rings(const Schedule& schedule) {
   for (const auto& layer : layers_) layer->begin_rectangle(*workspace_);
 }
 
-void Executor::run(Rect area, double step_bytes, PixelSource& source, PixelSink& sink,
-                   Store& store) {
+void Executor::run(Rect area, Step step, PixelSource& source, PixelSink& sink, Store& store) {
   workspace_->store = &store;
   if (!is_loaded_) load();
   lay_out_scratch();
   const Schedule schedule(
       stages_, traits_,
-      {area[kY].shifted(result_offset_[kY]), area[kX].shifted(result_offset_[kX])}, step_bytes);
+      {area[kY].shifted(result_offset_[kY]), area[kX].shifted(result_offset_[kX])}, step);
   lay_out_rings(schedule);
   workspace_->image = &source;
   workspace_->image_offset = image_offset_;

@@ -22,8 +22,7 @@ class Executor : public stream::Executor {
     return static_cast<double>(scratch_floats()) * sizeof(float);
   }
   std::vector<double> step_sizes() const override;
-  void run(Rect area, double step_bytes, PixelSource& source, PixelSink& sink,
-           Store& store) override;
+  void run(Rect area, Step step, PixelSource& source, PixelSink& sink, Store& store) override;
   std::string kernel_name(size_t stage) const override;
   std::vector<double> take_stage_seconds() override;
 

@@ -83,9 +83,10 @@ void Bus::deliver_first() {
   delivery.recipient.after(delivery.rows);
 }
 
-void Bus::drop_slots() {
+void Bus::drop_grown_slots() {
   for (Lane* lane : {&up_, &down_}) {
     for (Slot& slot : lane->slots) {
+      if (slot.host.bytes() <= kSlotBytes) continue;
       slot.device = {};
       slot.host = {};
     }

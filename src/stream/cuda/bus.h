@@ -42,7 +42,7 @@ class Bus {
   void end_step();
   void drain();
   // While nothing is under way.
-  void drop_slots();
+  void drop_grown_slots();
   // After a failure: forgets the rows that are under way.
   void abandon() { waiting_.clear(); }
 

@@ -86,9 +86,9 @@ void Executor::lay_out_rings(const Schedule& schedule) {
                                                 kAlignment));
   }
   if (std::exchange(device_.may_hold_too_much, false) &&
-      device_.ring_memory.bytes() > std::max(offsets.back(), Device::kScratchBytes)) {
-    device_.ring_memory = {};
-    device_.bus.drop_slots();
+      device_.ring_memory.bytes() != offsets.back()) {
+    if (device_.ring_memory.bytes() > Device::kScratchBytes) device_.ring_memory = {};
+    device_.bus.drop_grown_slots();
   }
   std::byte* memory = device_.reserve(device_.ring_memory, offsets.back());
   for (size_t i = 0; i < stages_.size(); ++i) device_.rings[i].view.data = memory + offsets[i];
@@ -106,7 +106,7 @@ void Executor::make_room(int stage, Range rows, int64_t first_needed) {
   ring.view.origin[kY] = first_needed;
 }
 
-void Executor::step(const Schedule& schedule, int stage, Range rows, int64_t first_needed) {
+void Executor::take_step(const Schedule& schedule, int stage, Range rows, int64_t first_needed) {
   device_.stopwatch.time(device_.stream, stage_seconds_.empty() ? nullptr : &stage_seconds_[stage],
                          [&] {
                            make_room(stage, rows, first_needed);
@@ -114,9 +114,9 @@ void Executor::step(const Schedule& schedule, int stage, Range rows, int64_t fir
                          });
 }
 
-void Executor::step_whole(const Schedule& schedule, int stage) {
+void Executor::take_whole(const Schedule& schedule, int stage) {
   const Range rows = schedule.area(stage)[kY];
-  step(schedule, stage, rows, rows.begin);
+  take_step(schedule, stage, rows, rows.begin);
 }
 
 // Launches dominate where each stage has one step.
@@ -134,7 +134,7 @@ void Executor::record(const Schedule& schedule) {
   const auto end = [&](cudaGraph_t* graph) { return cudaStreamEndCapture(device_.stream, graph); };
   check(cudaStreamBeginCapture(device_.stream, cudaStreamCaptureModeThreadLocal), "record a graph");
   try {
-    for (int stage = 1; stage < std::ssize(stages_); ++stage) step_whole(schedule, stage);
+    for (int stage = 1; stage < std::ssize(stages_); ++stage) take_whole(schedule, stage);
   } catch (...) {
     const Graph unfinished("record a graph", end);
     throw;
@@ -148,11 +148,11 @@ void Executor::play(const Schedule& schedule, const Circumstances& now, Outlet& 
   if (now != last_ || !can_be_recorded(schedule)) {
     graph_ = {};
     return schedule.play([&](int stage, Range rows, int64_t first_needed) {
-      step(schedule, stage, rows, first_needed);
+      take_step(schedule, stage, rows, first_needed);
       if (stage + 1 == std::ssize(stages_)) outlet.send(rows);
     });
   }
-  step_whole(schedule, 0);
+  take_whole(schedule, 0);
   if (graph_ == nullptr) record(schedule);
   check(cudaGraphLaunch(graph_, device_.stream), "start a graph");
   outlet.send(schedule.area(stages_.size() - 1)[kY]);
@@ -165,8 +165,7 @@ void Executor::refuse_overflow() const {
   throw Error("it overflows in {}; run it in bf16, tf32 or fp32", device_.precision);
 }
 
-void Executor::run(Rect area, double step_bytes, PixelSource& source, PixelSink& sink,
-                   Store& store) {
+void Executor::run(Rect area, Step step, PixelSource& source, PixelSink& sink, Store& store) {
   check(cudaSetDevice(gpu_), "select the GPU");
   device_.bus.abandon();
   device_.stopwatch.discard();
@@ -178,12 +177,12 @@ void Executor::run(Rect area, double step_bytes, PixelSource& source, PixelSink&
 
   const Schedule schedule(
       stages_, traits_,
-      {area[kY].shifted(result_offset_[kY]), area[kX].shifted(result_offset_[kX])}, step_bytes);
+      {area[kY].shifted(result_offset_[kY]), area[kX].shifted(result_offset_[kX])}, step);
   lay_out_rings(schedule);
   for (size_t i = 0; i < layers_.size(); ++i) layers_[i]->begin_rectangle(schedule.area(i));
   Outlet outlet(device_, sink, area, result_offset_);
-  play(schedule, {area, step_bytes, device_.moves}, outlet);
-  last_ = {area, step_bytes, device_.moves};
+  play(schedule, {area, step, device_.moves}, outlet);
+  last_ = {area, step, device_.moves};
   outlet.close();
   for (const auto& layer : layers_) layer->end_rectangle();
   device_.stopwatch.settle();

@@ -15,19 +15,18 @@ class Executor : public stream::Executor {
   double weight_bytes() const override;
   double scratch_bytes() const override { return 3 * Device::kScratchBytes + Bus::kBytes; }
   std::vector<double> step_sizes() const override;
-  void run(Rect area, double step_bytes, PixelSource& source, PixelSink& sink,
-           Store& store) override;
+  void run(Rect area, Step step, PixelSource& source, PixelSink& sink, Store& store) override;
   std::string kernel_name(size_t stage) const override { return layers_[stage]->kernel_name(); }
   std::vector<double> take_stage_seconds() override;
 
  private:
   // What decides every address and size in a rectangle's kernels.
-  using Circumstances = std::tuple<Rect, double, int64_t>;
+  using Circumstances = std::tuple<Rect, Step, int64_t>;
 
   void lay_out_rings(const Schedule& schedule);
   void make_room(int stage, Range rows, int64_t first_needed);
-  void step(const Schedule& schedule, int stage, Range rows, int64_t first_needed);
-  void step_whole(const Schedule& schedule, int stage);
+  void take_step(const Schedule& schedule, int stage, Range rows, int64_t first_needed);
+  void take_whole(const Schedule& schedule, int stage);
   bool can_be_recorded(const Schedule& schedule) const;
   void record(const Schedule& schedule);
   void play(const Schedule& schedule, const Circumstances& now, Outlet& outlet);

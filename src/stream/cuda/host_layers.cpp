@@ -40,6 +40,10 @@ class EntryLayer : public Layer {
   void begin_rectangle(Rect area) override {
     end_row_ = area[kY].end;
     coding_ = is_image(stage().op) ? device().image->coding() : std::nullopt;
+    // The few bands that it picks out of many are smaller as floats.
+    if (coding_ &&
+        coding_->bands * size_of(coding_->type) > out().channels * size_of(ElementType::kFloat32))
+      coding_.reset();
     if (coding_) links_.assign(coding_->links, device().stream);
   }
 

@@ -11,8 +11,10 @@
 
 namespace flatout::stream::cuda {
 
+// For each thread, until the three warpgroups share them out anew.
+constexpr int kFirstRegisters = 168;
+
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
-// All three start with 168.
 __device__ void keep_few_registers() { asm volatile("setmaxnreg.dec.sync.aligned.u32 56;"); }
 __device__ void take_many_registers() { asm volatile("setmaxnreg.inc.sync.aligned.u32 224;"); }
 
@@ -124,7 +126,15 @@ cudaError_t launch_warpgroups(const Convolve& task, ElementType element, int til
                               cudaStream_t stream) {
   cudaError_t status = cudaErrorInvalidValue;
   with_warpgroup_block(task, element, tiling, [&]<class Block>(Block) {
-    status = launch_blocks<Block>(convolve_by_warpgroups<Block>, task, area, stream, true);
+    const auto kernel = convolve_by_warpgroups<Block>;
+    cudaFuncAttributes built{};
+    status = cudaFuncGetAttributes(&built, kernel);
+    // With fewer, it would wait for ever to take more.
+    if (status == cudaSuccess && built.numRegs < kFirstRegisters)
+      status = cudaErrorInvalidKernelImage;
+    // Older graphs cannot record an early start.
+    if (status == cudaSuccess)
+      status = launch_blocks<Block>(kernel, task, area, stream, CUDART_VERSION >= 12030);
   });
   return status;
 }
