@@ -90,8 +90,9 @@ void Executor::lay_out_rings(const Schedule& schedule) {
     if (device_.ring_memory.bytes() > Device::kScratchBytes) device_.ring_memory = {};
     device_.bus.drop_grown_slots();
   }
-  std::byte* memory = device_.reserve(device_.ring_memory, offsets.back());
-  for (size_t i = 0; i < stages_.size(); ++i) device_.rings[i].view.data = memory + offsets[i];
+  device_.reserve(device_.ring_memory, offsets.back());
+  for (size_t i = 0; i < stages_.size(); ++i)
+    device_.rings[i].view.data = device_.ring_memory.data() + offsets[i];
 }
 
 void Executor::make_room(int stage, Range rows, int64_t first_needed) {

@@ -37,9 +37,10 @@ class TileLoader {
       const int y = top + static_cast<int>(pixel / Tile::kInputColumns);
       const int x = left + static_cast<int>(pixel % Tile::kInputColumns);
       // Without branches.
-      // NOLINTNEXTLINE(clang-diagnostic-bitwise-instead-of-logical)
+      // NOLINTBEGIN(clang-diagnostic-bitwise-instead-of-logical)
       const bool reads =
           is_inside(y, task_.valid[kY]) & is_inside(x, task_.valid[kX]) & (unit_ + half < units);
+      // NOLINTEND(clang-diagnostic-bitwise-instead-of-logical)
       const unsigned index = (y >> shift) * width + (x >> shift) - origin;
       start_copy(planes + half * Tile::kPlane + pixel,
                  first + uint64_t{index} * static_cast<unsigned>(units), reads);

@@ -42,7 +42,8 @@ struct TileShape {
   // What this thread names to load its warp's first row of inputs.
   __device__ static const uint4* first_input(const uint4* chunk) {
     const Corner corner = warp_corner();
-    return chunk + lane() / 16 * kPlane + corner.y * kInputColumns + corner.x + lane() % 16;
+    const int pixel = corner.y * kInputColumns + corner.x + lane() % 16;
+    return chunk + (lane() / 16 * kPlane + pixel);
   }
 };
 

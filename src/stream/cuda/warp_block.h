@@ -7,6 +7,8 @@
 // A thread block of our own convolution, from Ampere on: all warps copy, and each multiplies by
 // itself. Tests compile the same for the host.
 namespace flatout::stream::cuda {
+// Shared memory has addresses of 32 bits.
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result)
 
 template <class Products, class TileOf, int kBlocksOf>
 class WarpBlock {
@@ -111,4 +113,5 @@ void with_warp_block(const Convolve& task, ElementType element, int tiling, cons
   });
 }
 
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)
 }  // namespace flatout::stream::cuda

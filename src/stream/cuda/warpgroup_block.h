@@ -9,6 +9,8 @@
 // slots. Two others multiply, each at its own pace, so that one has the tensor cores while the
 // other loads or stores. Tests compile the same for the host.
 namespace flatout::stream::cuda {
+// Shared memory has addresses of 32 bits.
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result)
 
 template <class Products, class TileOf>
 class WarpgroupBlock {
@@ -179,4 +181,5 @@ void with_warpgroup_block(const Convolve& task, ElementType element, int tiling,
   });
 }
 
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)
 }  // namespace flatout::stream::cuda
