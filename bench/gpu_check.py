@@ -23,13 +23,14 @@ IS_REHEARSAL = DEVICE == "cpu"
 TARGET = "native:cpu" if IS_REHEARSAL else "native:cuda"
 SIZES = [(96, 128, 3)] if IS_REHEARSAL else [(4000, 6000, 3), (8000, 12000, 3)]
 MOST_SECONDS = 420
-TILINGS = 9 if not IS_REHEARSAL and torch.cuda.get_device_capability() == (9, 0) else 6
+IS_HOPPER = not IS_REHEARSAL and torch.cuda.get_device_capability() == (9, 0)
 Record = dict[str, Any]
 
 
 def targets() -> list[str]:
     """One for each family of convolution kernels, which a trial of speed might never choose."""
-    names = ["cudnn", *(f"tensor_cores{tiling}" for tiling in range(TILINGS))]
+    names = ["cudnn", *(f"tensor_cores{tiling}" for tiling in range(6))]
+    names += [f"warpgroups{tiling}" for tiling in range(3 if IS_HOPPER else 0)]
     return [TARGET] if IS_REHEARSAL else [f"{TARGET},kernels={name}" for name in names]
 
 
@@ -110,13 +111,15 @@ def speed(
     name: str, shape: tuple[int, int, int], precision: str, finalists: list[Setting]
 ) -> Record:
     model = MODELS / f"{name}.onnx"
-    ours = in_memory(model, shape, "image", on=TARGET, precision=precision, memory="6G")
+    timed = partial(in_memory, model, shape, "image", precision=precision, memory="6G")
+    ours = timed(on=TARGET)
     peer = best_seconds(name, shape, flatout("inspect", model), precision, 6 << 30, finalists)
     ratio = peer["seconds"] / ours
     return {
         "passed": ratio >= (2 if precision == "fp16" else 1.2),
         "ratio": ratio,
         "seconds": ours,
+        "seconds_by_warpgroups": timed(on=f"{TARGET},kernels=warpgroups") if IS_HOPPER else None,
         "pytorch": peer,
     }
 

@@ -67,22 +67,34 @@ def every_kind_of_fusion():
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("tiling", "precision"),
-    list(enumerate(["fp32", "fp16", "bf16", "tf32", "fp32", "fp16", "fp16", "fp32", "tf32"])),
+    ("kernels", "precision"),
+    [
+        ("tensor_cores0", "fp32"),
+        ("tensor_cores1", "fp16"),
+        ("tensor_cores2", "bf16"),
+        ("tensor_cores3", "tf32"),
+        ("tensor_cores4", "fp32"),
+        ("tensor_cores5", "fp16"),
+        ("warpgroups0", "fp16"),
+        ("warpgroups1", "fp32"),
+        ("warpgroups2", "tf32"),
+    ],
 )
-def test_our_own_kernel_is_right_on_simulated_warps(flatout, simulator, tiling, precision):
+def test_our_own_kernel_is_right_on_simulated_warps(flatout, simulator, kernels, precision):
     most = {"fp32": 3e-6, "tf32": 2e-3, "fp16": 2e-3, "bf16": 2e-2}[precision]
     simulator("warps")
     model, pixels = every_kind_of_fusion(), noise(10, 36)
-    target = f"native:cuda,kernels=tensor_cores{tiling},precision={precision}"
+    target = f"native:cuda,kernels={kernels},precision={precision}"
     result, _ = flatout.run(model, pixels, "--on", target)
     expected = whole(model, pixels, 2, 2)
     assert np.abs(result - expected).max() / np.ptp(expected) < most
 
 
-def test_unknown_kernels_are_refused(flatout, simulator):
+def test_unknown_and_absent_kernels_are_refused(flatout, simulator):
     command = ["run", flatout.model(denoiser()), flatout.tiff(noise(8, 8)), "out.tif"]
     assert "it has cudnn" in flatout.refusal(*command, "--on", "native:cuda,kernels=x", status=2)
+    simulator("turing")
+    assert "needs a Hopper" in flatout.refusal(*command, "--on", "native:cuda,kernels=warpgroups")
 
 
 @pytest.mark.parametrize(

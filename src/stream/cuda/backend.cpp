@@ -1,5 +1,6 @@
 #include <fmt/ranges.h>
 
+#include "stream/cuda/convolver.h"
 #include "stream/cuda/executor.h"
 #include "stream/cuda/tensor_cores.h"
 
@@ -12,11 +13,19 @@ ElementType element_for(const std::string& precision) {
 }
 
 void require_known(const std::string& kernels) {
-  std::vector<std::string> names{"cudnn", "tensor_cores"};
-  for (int tiling = 0; tiling < kTilings; ++tiling)
-    names.push_back(fmt::format("tensor_cores{}", tiling));
+  std::vector<std::string> names{"cudnn", "tensor_cores", "warpgroups"};
+  for (int tiling = 0; tiling < kTilings; ++tiling) names.push_back(name_of_tiling(tiling));
   if (!kernels.empty() && std::ranges::count(names, kernels) == 0)
     throw UsageError("native:cuda has no kernels={}; it has {}", kernels, fmt::join(names, ", "));
+}
+
+// The warpgroups' kernel has never run on a GPU, so it must be asked for.
+int usable_tilings(const std::string& kernels, const cudaDeviceProp& gpu) {
+  if (!kernels.starts_with("warpgroups")) return std::min(tilings_for(gpu), kWarpTilings);
+  if (tilings_for(gpu) < kTilings)
+    throw Error("kernels={} needs a Hopper GPU and a build for 90a, and this is {}", kernels,
+                gpu.name);
+  return kTilings;
 }
 
 // Makes it the current one.
@@ -85,7 +94,7 @@ class CudaBackend : public Backend {
 Device::Device(const GpuRequest& request, const cudaDeviceProp& properties)
     : name(properties.name),
       threads_at_once(properties.multiProcessorCount * properties.maxThreadsPerMultiProcessor),
-      tilings(tilings_for(properties)),
+      tilings(usable_tilings(request.kernels, properties)),
       precision(request.precision),
       kernels(request.kernels),
       element(element_for(precision)),

@@ -38,6 +38,7 @@ class Convolver {
 };
 
 std::unique_ptr<Convolver> make_cudnn_convolver(const Layer& layer, const FilterLayout& layout);
+std::string name_of_tiling(int tiling);
 // Null, if the GPU or the convolution is not of its kind.
 std::unique_ptr<Convolver> make_tensor_core_convolver(const Layer& layer,
                                                       const FilterLayout& layout);

@@ -18,7 +18,7 @@ class TensorCoreConvolver : public Convolver {
   }
 
   int way_count() const override { return device().tilings; }
-  std::string name_of(int way) const override { return fmt::format("tensor_cores{}", way); }
+  std::string name_of(int way) const override { return name_of_tiling(way); }
   double weight_bytes() const override {
     return static_cast<double>((splits_weights() ? 3 : 1) * weight_count() *
                                size_of(device().element));
@@ -104,6 +104,11 @@ class TensorCoreConvolver : public Convolver {
 };
 
 }  // namespace
+
+std::string name_of_tiling(int tiling) {
+  return tiling < kWarpTilings ? fmt::format("tensor_cores{}", tiling)
+                               : fmt::format("warpgroups{}", tiling - kWarpTilings);
+}
 
 std::unique_ptr<Convolver> make_tensor_core_convolver(const Layer& layer,
                                                       const FilterLayout& layout) {
