@@ -52,9 +52,10 @@ struct Machine {
   size_t graph_launches = 0;
   size_t clock_readings = 0;
   size_t launches = 0;
+  bool reports = simulator::is_told("report");
 
   ~Machine() {
-    if (simulator::is_told("report"))
+    if (reports)
       std::cerr << fmt::format("simulator: most_bytes={} copied_bytes={} graph_launches={}\n",
                                most_bytes, copied_bytes, graph_launches);
   }
