@@ -1,6 +1,7 @@
 // flatout_in_memory MODEL ROWS COLUMNS BANDS MODE [OPTION VALUE]...: the C++ interface, measured.
 // MODE is "image", for the seconds of a warm image of bytes; "error", for the difference of a float
-// image from native:cpu's; or "tensor", for what a call costs beyond the engine's own.
+// image from ONNX Runtime's, or past a megapixel from native:cpu's; or "tensor", for what a call
+// costs beyond the engine's own.
 
 #include <flatout/flatout.h>
 
@@ -40,7 +41,9 @@ double image_seconds(const char* file, const Dims& shape, const Options& options
 double image_error(const char* file, const Dims& shape, const Options& options) {
   const auto pixels = noise<float>(shape, 1);
   const Array got = Model(file, options).run_image({Type::kFloat32, shape, pixels.data()});
-  const Array wanted = Model(file).run_image({Type::kFloat32, shape, pixels.data()});
+  const char* reference = shape[0] * shape[1] < 1'000'000 ? "ort:cpu" : "native:cpu";
+  const Array wanted =
+      Model(file, {{"on", reference}}).run_image({Type::kFloat32, shape, pixels.data()});
   const std::span expected(static_cast<const float*>(wanted.data),
                            static_cast<size_t>(count_of(wanted.shape)));
   const auto [least, most] = std::ranges::minmax(expected);
