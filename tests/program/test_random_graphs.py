@@ -3,6 +3,7 @@
 import itertools
 import os
 
+import numpy as np
 import pytest
 
 from program import native_targets
@@ -81,3 +82,12 @@ def test_a_network_with_a_tanh_keeps_the_small_tiles_that_many_threads_take(flat
     pixels = noise(152, 204, net.bands)
     few, many = (flatout.run(net.proto, pixels, "--threads", count)[0] for count in (1, 8))
     assert (few == many).all()
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_small_tiles_leave_a_margin_before_a_steep_tanh(flatout, seed):
+    """Its inputs reach 95. With Winograd's usual points the error is 1e-4 of the range."""
+    net = RandomGraph(17)
+    pixels = noise(152, 204, net.bands, seed)
+    expected = whole_of(net, pixels)
+    assert np.abs(flatout.run(net.proto, pixels)[0] - expected).max() < 6e-5 * np.ptp(expected)

@@ -70,6 +70,12 @@ inline constexpr int kLargestPatch = 8;
 inline constexpr int kMostPositions = kLargestPatch * kLargestPatch;
 // The row and column of positions that is zero when each input pixel has been doubled.
 inline constexpr int kZeroWhenDoubled = 2;
+constexpr bool is_zero_when_doubled(int64_t tile, int64_t line) {
+  return tile == 6 && line == kZeroWhenDoubled;
+}
+// The points of small tiles. They round a third as much as 1 and 2, but have no such line.
+inline constexpr float kInner = 0.625F;
+inline constexpr float kOuter = 1.5F;
 
 // Tiles side by side in a row. In `transformed`, a position's tiles are consecutive pixels. After
 // the patches' last position comes one more, which is zero in the lanes where the whole patch is.

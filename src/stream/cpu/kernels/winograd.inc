@@ -1,21 +1,23 @@
-// The transforms of Winograd F(4, 3), at the points 0, 1, -1, 2, -2 and infinity, and of F(6, 3),
-// which adds 1/2 and -1/2. Part of kernels.cpp. The matching transforms of the weights are in
-// layers/winograd_weights.cpp.
+// The transforms of Winograd F(4, 3), at the points 0, kInner, -kInner, kOuter, -kOuter and
+// infinity, and of F(6, 3), at 0, 1, -1, 2, -2, 1/2, -1/2 and infinity. Part of kernels.cpp. The
+// matching transforms of the weights are in layers/winograd_weights.cpp.
 
 template <size_t kCount>
 using Line = std::array<Vec, kCount>;
 
 HWY_INLINE Line<6> evaluate(const Line<6>& d) {
-  const Vec even_at_1 = hn::NegMulAdd(splat(4), d[2], d[4]);
-  const Vec odd_at_1 = hn::NegMulAdd(splat(4), d[1], d[3]);
-  const Vec even_at_2 = d[4] - d[2];
-  const Vec odd_at_2 = d[3] - d[1];
-  return {hn::MulAdd(splat(4), d[0] - d[2], even_at_2),
-          even_at_1 + odd_at_1,
-          even_at_1 - odd_at_1,
-          hn::MulAdd(splat(2), odd_at_2, even_at_2),
-          hn::NegMulAdd(splat(2), odd_at_2, even_at_2),
-          hn::NegMulAdd(splat(4), odd_at_2, d[5] - d[3])};
+  const Vec inner_squared = splat(kInner * kInner);
+  const Vec outer_squared = splat(kOuter * kOuter);
+  const Vec even_inner = hn::NegMulAdd(outer_squared, d[2], d[4]);
+  const Vec odd_inner = hn::NegMulAdd(outer_squared, d[1], d[3]);
+  const Vec even_outer = hn::NegMulAdd(inner_squared, d[2], d[4]);
+  const Vec odd_outer = hn::NegMulAdd(inner_squared, d[1], d[3]);
+  return {hn::NegMulAdd(inner_squared, hn::NegMulAdd(outer_squared, d[0], d[2]), even_inner),
+          hn::MulAdd(splat(kInner), odd_inner, even_inner),
+          hn::NegMulAdd(splat(kInner), odd_inner, even_inner),
+          hn::MulAdd(splat(kOuter), odd_outer, even_outer),
+          hn::NegMulAdd(splat(kOuter), odd_outer, even_outer),
+          hn::NegMulAdd(inner_squared, odd_inner, hn::NegMulAdd(outer_squared, d[3], d[5]))};
 }
 
 // From differences, which the adders make beside the multipliers, and which are exact on a flat
@@ -44,13 +46,7 @@ HWY_INLINE Line<8> evaluate(const Line<8>& d) {
 // The same for the six values a, b, b, c, c, d.
 HWY_INLINE Line<6> evaluate(const Line<4>& values) {
   const auto [a, b, c, d] = values;
-  const Vec rise = c - b;
-  return {hn::MulAdd(splat(4), a - b, rise),
-          hn::NegMulAdd(splat(8), b, c + c),
-          splat(0),
-          splat(3) * rise,
-          b - c,
-          hn::NegMulAdd(splat(4), rise, d - c)};
+  return evaluate(Line<6>{a, b, b, c, c, d});
 }
 
 // And for the eight values a, b, b, c, c, d, d, e.
@@ -72,13 +68,15 @@ HWY_INLINE Line<8> evaluate(const Line<5>& values) {
 }
 
 HWY_INLINE Line<4> interpolate_products(const Line<6>& m) {
-  const Vec even_at_1 = m[1] + m[2];
-  const Vec odd_at_1 = m[1] - m[2];
-  const Vec even_at_2 = m[3] + m[4];
-  const Vec odd_at_2 = m[3] - m[4];
-  return {m[0] + even_at_1 + even_at_2, hn::MulAdd(splat(2), odd_at_2, odd_at_1),
-          hn::MulAdd(splat(4), even_at_2, even_at_1),
-          hn::MulAdd(splat(8), odd_at_2, odd_at_1 + m[5])};
+  const Vec even_inner = m[1] + m[2];
+  const Vec odd_inner = splat(kInner) * (m[1] - m[2]);
+  const Vec even_outer = m[3] + m[4];
+  const Vec odd_outer = m[3] - m[4];
+  const Vec inner_squared = splat(kInner * kInner);
+  return {m[0] + even_inner + even_outer, hn::MulAdd(splat(kOuter), odd_outer, odd_inner),
+          hn::MulAdd(splat(kOuter * kOuter), even_outer, inner_squared * even_inner),
+          hn::MulAdd(splat(kOuter * kOuter * kOuter), odd_outer,
+                     hn::MulAdd(inner_squared, odd_inner, m[5]))};
 }
 
 HWY_INLINE Line<6> interpolate_products(const Line<8>& m) {
@@ -147,12 +145,12 @@ void transform_patches(const TileRun& run) {
     }
     float* out = run.transformed + first * kLanes;
     for (int i = 0; i < kPoints; ++i, out += kPoints * stride) {
-      if (kFactor == 2 && i == kZeroWhenDoubled) continue;
+      if (kFactor == 2 && is_zero_when_doubled(kTile, i)) continue;
       for (int64_t tile = 0; tile < tiles; ++tile) {
         const auto row =
             evaluate(load_line<kSide>(&half[i * kRow + tile * kStep * kLanes], kLanes));
         FLATOUT_UNROLL for (int j = 0; j < kPoints; ++j) {
-          if (kFactor == 1 || j != kZeroWhenDoubled)
+          if (kFactor == 1 || !is_zero_when_doubled(kTile, j))
             store(row[j], out + j * stride + tile * kLanes);
         }
       }
@@ -178,19 +176,21 @@ void transform_products(const TileRun& run, int64_t out_stride, const float* bia
     const int64_t tiles = std::min(kTilesAtOnce, run.tiles - first);
     const float* from = run.transformed + first * kLanes;
     for (int i = 0; i < kPoints; ++i, from += kPoints * stride) {
-      // The product at point (1, 1) goes into every output once, so it can carry the bias.
+      // A large tile's product at (1, 1) goes into every output once, so it can carry the bias.
       const Vec carried = i == 1 ? load(bias) : splat(0);
       for (int64_t tile = 0; tile < tiles; ++tile) {
         auto products = load_line<kPoints>(from + tile * kLanes, stride);
-        products[1] += carried;
+        if (kTile == 6) products[1] += carried;
         store_line(interpolate_products(products), &half[i * kRow + tile * kTile * kLanes], kLanes);
       }
     }
     const Vec below_zero = load(slope);
+    const Vec offset = load(bias);
     for (int64_t x = 0; x < tiles * kTile; ++x) {
       const auto column = interpolate_products(load_line<kPoints>(&half[x * kLanes], kRow));
       FLATOUT_UNROLL for (int i = 0; i < kTile; ++i) {
-        store(leak(column[i], below_zero), rows[i] + (first * kTile + x) * out_stride);
+        store(leak(kTile == 6 ? column[i] : column[i] + offset, below_zero),
+              rows[i] + (first * kTile + x) * out_stride);
       }
     }
   }

@@ -1,6 +1,6 @@
 // 3x3 convolution by Winograd: a quarter of the multiplications with tiles of 4x4, and a fifth with
-// tiles of 6x6, at twice the rounding error. Any other kernel is cut or padded to 3x3 parts, each
-// of which takes the input, shifted, as further channels.
+// tiles of 6x6, at several times the rounding error. Any other kernel is cut or padded to 3x3
+// parts, each of which takes the input, shifted, as further channels.
 
 #include "stream/cpu/layers/conv_layer.h"
 #include "stream/cpu/layers/layers.h"
@@ -42,8 +42,8 @@ class WinogradConv : public ConvLayer {
     }
     const int64_t doubled_planes = std::ranges::count(planes_, true, &Plane::doubled);
     for (int64_t position = 0; position < positions(); ++position) {
-      const bool is_zero =
-          position / patch_ == kZeroWhenDoubled || position % patch_ == kZeroWhenDoubled;
+      const bool is_zero = is_zero_when_doubled(tile_, position / patch_) ||
+                           is_zero_when_doubled(tile_, position % patch_);
       Position& at = positions_[position];
       at.offset = weight_floats_;
       const int64_t planes = std::ssize(planes_) - (is_zero ? doubled_planes : 0);
