@@ -52,10 +52,9 @@ struct Machine {
   size_t graph_launches = 0;
   size_t clock_readings = 0;
   size_t launches = 0;
-  bool reports = simulator::is_told("report");
 
   ~Machine() {
-    if (reports)
+    if (simulator::is_told("report"))
       std::cerr << fmt::format("simulator: most_bytes={} copied_bytes={} graph_launches={}\n",
                                most_bytes, copied_bytes, graph_launches);
   }
@@ -91,8 +90,7 @@ void enqueue(cudaStream_t stream, std::function<void()> work) {
 }
 
 bool is_told(std::string_view word) {
-  static const std::string words = flatout::environment("FLATOUT_SIMULATOR").value_or("");
-  return flatout::contains(words, word);
+  return flatout::contains(flatout::environment("FLATOUT_SIMULATOR").value_or(""), word);
 }
 
 // Most of the tests' time. It reads only the simulator's own copies, so nothing needs checking.
